@@ -1,0 +1,173 @@
+//! Places, angles and times, each with its own type so that they cannot be mixed up.
+
+use std::fmt;
+use std::ops::{Add, Mul, Sub};
+
+use serde::{Deserialize, Serialize};
+
+/// A place in the upright picture. (0, 0) is its top left corner, so the first pixel's centre is (0.5, 0.5).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pixel {
+    pub x: f32,
+    pub y: f32,
+}
+
+impl Pixel {
+    pub const fn new(x: f32, y: f32) -> Self {
+        Self { x, y }
+    }
+
+    pub fn distance(self, other: Self) -> f32 {
+        ((self.x - other.x).powi(2) + (self.y - other.y).powi(2)).sqrt()
+    }
+}
+
+/// A picture's size in pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Size {
+    pub width: u32,
+    pub height: u32,
+}
+
+impl Size {
+    pub const fn new(width: u32, height: u32) -> Self {
+        Self { width, height }
+    }
+
+    pub fn centre(self) -> Pixel {
+        Pixel::new(self.width as f32 / 2.0, self.height as f32 / 2.0)
+    }
+
+    pub fn long_side(self) -> f32 {
+        self.width.max(self.height) as f32
+    }
+
+    pub fn short_side(self) -> f32 {
+        self.width.min(self.height) as f32
+    }
+
+    pub fn bounds(self) -> Bounds {
+        Bounds { left: 0.0, top: 0.0, right: self.width as f32, bottom: self.height as f32 }
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}", self.width, self.height)
+    }
+}
+
+/// An upright box, in the coordinates of [`Pixel`]. Its edges belong to it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bounds {
+    pub left: f32,
+    pub top: f32,
+    pub right: f32,
+    pub bottom: f32,
+}
+
+impl Bounds {
+    pub fn contains(self, place: Pixel) -> bool {
+        (self.left..=self.right).contains(&place.x) && (self.top..=self.bottom).contains(&place.y)
+    }
+
+    pub fn centre(self) -> Pixel {
+        Pixel::new((self.left + self.right) / 2.0, (self.top + self.bottom) / 2.0)
+    }
+
+    /// The place in the box that is closest to `place`.
+    pub fn nearest(self, place: Pixel) -> Pixel {
+        Pixel::new(place.x.max(self.left).min(self.right), place.y.max(self.top).min(self.bottom))
+    }
+}
+
+/// Where a head points, in degrees from its home. Pan is positive to the right and tilt upward.
+///
+/// The difference of two poses, and a rate in degrees a second, have this type too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pose {
+    pub pan: f64,
+    pub tilt: f64,
+}
+
+impl Pose {
+    pub const HOME: Self = Self::new(0.0, 0.0);
+
+    pub const fn new(pan: f64, tilt: f64) -> Self {
+        Self { pan, tilt }
+    }
+
+    /// The larger of the two angles, without its sign.
+    pub fn magnitude(self) -> f64 {
+        self.pan.abs().max(self.tilt.abs())
+    }
+}
+
+impl Add for Pose {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self::new(self.pan + other.pan, self.tilt + other.tilt)
+    }
+}
+
+impl Sub for Pose {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self::new(self.pan - other.pan, self.tilt - other.tilt)
+    }
+}
+
+impl Mul<f64> for Pose {
+    type Output = Self;
+
+    fn mul(self, factor: f64) -> Self {
+        Self::new(self.pan * factor, self.tilt * factor)
+    }
+}
+
+/// The poses that a head may take.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub min: Pose,
+    pub max: Pose,
+}
+
+impl Limits {
+    /// A camera that cannot move.
+    pub const FIXED: Self = Self::symmetric(0.0, 0.0);
+
+    pub const fn symmetric(pan: f64, tilt: f64) -> Self {
+        Self { min: Pose::new(-pan, -tilt), max: Pose::new(pan, tilt) }
+    }
+
+    /// The allowed pose that is closest to `pose`.
+    pub fn nearest(self, pose: Pose) -> Pose {
+        Pose::new(pose.pan.max(self.min.pan).min(self.max.pan), pose.tilt.max(self.min.tilt).min(self.max.tilt))
+    }
+
+    pub fn contains(self, pose: Pose) -> bool {
+        self.nearest(pose) == pose
+    }
+}
+
+/// Seconds since the run began.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub struct Time(pub f64);
+
+impl Add<f64> for Time {
+    type Output = Self;
+
+    fn add(self, seconds: f64) -> Self {
+        Self(self.0 + seconds)
+    }
+}
+
+impl Sub for Time {
+    type Output = f64;
+
+    fn sub(self, earlier: Self) -> f64 {
+        self.0 - earlier.0
+    }
+}

@@ -1,0 +1,4 @@
+//! Finds a target with a log-polar retina and keeps a pan-tilt camera looking at it.
+
+pub mod geometry;
+pub mod picture;
