@@ -1,0 +1,162 @@
+//! Photos on disk, as upright pictures. A file's content decides its format, whatever its name says.
+
+pub(crate) mod jpeg;
+#[cfg(test)]
+mod tests;
+mod upright;
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, RgbImage};
+
+use crate::geometry::Size;
+use crate::picture::{Format, Layout, MAX_SIDE, Picture};
+
+/// The most pixels of a photo: more than any phone or camera takes.
+pub const MAX_PIXELS: u64 = 256_000_000;
+const MAX_FILE_BYTES: u64 = 1 << 30;
+/// What one format's decoder may allocate beside the pixels.
+const MAX_DECODER_BYTES: u64 = 2 << 30;
+
+const READABLE: &str = "JPEG, PNG, WebP, TIFF, BMP, GIF or PNM";
+const CUT_SHORT: &str = "the file is cut short; copy or download it again";
+
+/// Names of pictures. Those that cannot be decoded are here too, so that they are reported rather than passed over.
+const EXTENSIONS: [&str; 18] = [
+    "jpg", "jpeg", "jpe", "jfif", "png", "webp", "tif", "tiff", "bmp", "gif", "pnm", "ppm", "pgm", "pbm", "heic",
+    "heif", "avif", "jxl",
+];
+
+/// Reads a photo for the retina. A large JPEG stays in its own YUV planes, which is faster.
+pub fn open(path: &Path) -> Result<Picture<'static>> {
+    read(path, jpeg::Colour::Fastest)
+}
+
+/// Reads a photo as RGB with interpolated chroma, the pixels that other programs show.
+pub fn open_rgb(path: &Path) -> Result<RgbImage> {
+    let picture = read(path, jpeg::Colour::Interpolated)?;
+    let Size { width, height } = picture.size();
+    if picture.layout().format != Format::Rgb {
+        return Ok(picture.to_rgb());
+    }
+    RgbImage::from_raw(width, height, picture.into_bytes()).context("the decoder left too few pixels")
+}
+
+/// The upright size, from the header alone.
+pub fn size(path: &Path) -> Result<Size> {
+    let from_header = || {
+        let mut file = BufReader::new(file(path)?);
+        match format(file.fill_buf()?)? {
+            ImageFormat::Jpeg => jpeg::size(file),
+            format => {
+                let mut decoder = decoder(file, format)?;
+                let (width, height) = decoder.dimensions();
+                Ok(upright::size(Size::new(width, height), decoder.orientation().map_err(explain)?))
+            }
+        }
+    };
+    from_header().with_context(|| cannot_read(path))
+}
+
+/// A folder's pictures, by their extensions, in natural order: `2.jpg` comes before `10.JPG`.
+pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    let entries = entries.with_context(|| format!("cannot list the folder {}", folder.display()))?;
+    let mut paths: Vec<_> = entries.iter().map(fs::DirEntry::path).filter(|path| is_picture(path)).collect();
+    paths.sort_by(|a, b| natord::compare_ignore_case(&a.to_string_lossy(), &b.to_string_lossy()).then(a.cmp(b)));
+    Ok(paths)
+}
+
+fn is_picture(path: &Path) -> bool {
+    let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let named = path.extension().is_some_and(|found| EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known)));
+    named && !hidden && !path.is_dir()
+}
+
+fn cannot_read(path: &Path) -> String {
+    format!("cannot read the photo {}", path.display())
+}
+
+fn file(path: &Path) -> Result<File> {
+    let metadata = fs::metadata(path)?;
+    ensure!(!metadata.is_dir(), "it is a folder, not a picture");
+    ensure!(metadata.len() <= MAX_FILE_BYTES, "the file is too large: the limit is {} GiB", MAX_FILE_BYTES >> 30);
+    Ok(File::open(path)?)
+}
+
+fn read(path: &Path, colour: jpeg::Colour) -> Result<Picture<'static>> {
+    let decode = || {
+        let mut file = BufReader::new(file(path)?);
+        let format = format(file.fill_buf()?)?;
+        let mut bytes = Vec::with_capacity(file.get_ref().metadata()?.len() as usize);
+        file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+        match format {
+            ImageFormat::Jpeg => jpeg::decode(&bytes, colour, Vec::new()),
+            _ => decode_other(&bytes, format),
+        }
+    };
+    decode().with_context(|| cannot_read(path))
+}
+
+/// The format that a file's first bytes announce.
+fn format(start: &[u8]) -> Result<ImageFormat> {
+    ensure!(!start.is_empty(), "the file is empty");
+    let unsupported = match (image::guess_format(start), start.get(4..12)) {
+        (Ok(ImageFormat::Avif), _) => "AVIF".to_owned(),
+        (Ok(format), _) if format.reading_enabled() => return Ok(format),
+        (Ok(format), _) => format!("{format:?}").to_uppercase(),
+        (_, Some(b"ftypheic" | b"ftypheix" | b"ftyphevc" | b"ftypmif1" | b"ftypmsf1")) => "HEIC".to_owned(),
+        (_, Some([b'f', b't', b'y', b'p', ..])) => bail!("it is a video, not a picture; play it with --camera"),
+        (_, Some([b'J', b'X', b'L', ..])) => "JPEG XL".to_owned(),
+        _ if start.starts_with(&[0xFF, 0x0A]) => "JPEG XL".to_owned(),
+        _ => bail!("it is not a {READABLE} picture"),
+    };
+    bail!("the {unsupported} format is not supported; convert it to {READABLE}")
+}
+
+/// Refuses a size that no camera gives, before any memory is set aside for it.
+pub(crate) fn check_size(size: Size) -> Result<()> {
+    ensure!(
+        u64::from(size.width) * u64::from(size.height) <= MAX_PIXELS && size.width.max(size.height) <= MAX_SIDE,
+        "at {size} it is too large: the limits are {} megapixels and {MAX_SIDE} pixels a side",
+        MAX_PIXELS / 1_000_000
+    );
+    Ok(())
+}
+
+fn decoder<'a>(source: impl BufRead + Seek + 'a, format: ImageFormat) -> Result<impl ImageDecoder + 'a> {
+    let mut limits = image::Limits::default();
+    limits.max_alloc = Some(MAX_DECODER_BYTES);
+    let mut reader = ImageReader::with_format(source, format);
+    reader.limits(limits);
+    let decoder = reader.into_decoder().map_err(explain)?;
+    let (width, height) = decoder.dimensions();
+    check_size(Size::new(width, height))?;
+    Ok(decoder)
+}
+
+/// Alpha is dropped, which leaves the colours that the file stores.
+fn decode_other(bytes: &[u8], format: ImageFormat) -> Result<Picture<'static>> {
+    let mut decoder = decoder(Cursor::new(bytes), format)?;
+    let orientation = decoder.orientation().map_err(explain)?;
+    let image = DynamicImage::from_decoder(decoder).map_err(explain)?;
+    let size = Size::new(image.width(), image.height());
+    let (format, pixels) = if image.color().has_color() {
+        (Format::Rgb, image.into_rgb8().into_raw())
+    } else {
+        (Format::Grey, image.into_luma8().into_raw())
+    };
+    upright::picture(Picture::new(Layout::tight(format, size), pixels)?, orientation)
+}
+
+fn explain(error: ImageError) -> anyhow::Error {
+    match error {
+        ImageError::IoError(error) if error.kind() == io::ErrorKind::UnexpectedEof => anyhow!(CUT_SHORT),
+        ImageError::Limits(_) => anyhow!("it is too large to decode"),
+        ImageError::Decoding(error) => anyhow!("the file is damaged or cut short: {error}"),
+        other => other.into(),
+    }
+}
