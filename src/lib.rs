@@ -1,5 +1,6 @@
 //! Finds a target with a log-polar retina and keeps a pan-tilt camera looking at it.
 
+pub mod gaze;
 pub mod geometry;
 pub mod photo;
 pub mod picture;
