@@ -2,6 +2,7 @@
 
 pub mod gaze;
 pub mod geometry;
+pub mod net;
 pub mod photo;
 pub mod picture;
 pub mod retina;

@@ -1,0 +1,49 @@
+//! The reference back end: tract in 32-bit floats. It runs any graph that tract knows.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use ndarray::{Array3, ArrayView3};
+use tract_onnx::prelude::*;
+
+use super::{Answer, Model, Output, Wanted};
+use crate::retina::Retina;
+
+/// The model, optimised for one retina's shape.
+pub(super) struct Plan {
+    plan: Arc<TypedRunnableModel>,
+    outputs: Vec<Output>,
+}
+
+impl Plan {
+    pub fn new(model: &Model, retina: Retina) -> Result<Self> {
+        let outputs: Vec<_> = Output::ALL.into_iter().filter(|&output| model.has(output)).collect();
+        let plan = tract_onnx::onnx()
+            .with_ignore_output_shapes(true)
+            .model_for_read(&mut model.bytes())?
+            .with_input_fact(0, f32::fact([1, 3, retina.rings, retina.wedges]).into())?
+            .with_outputs_by_name(outputs.iter().map(|output| output.name()))?
+            .into_optimized()?
+            .into_runnable()?;
+        Ok(Self { plan, outputs })
+    }
+
+    pub fn infer(&self, glimpse: ArrayView3<f32>, wanted: Wanted) -> Result<Answer> {
+        let (channels, rings, wedges) = glimpse.dim();
+        let values = glimpse.as_slice().context("the glimpse is not contiguous")?;
+        let tensors = self.plan.run(tvec![Tensor::from_shape(&[1, channels, rings, wedges], values)?.into()])?;
+        let mut answer = Answer::default();
+        for (&output, tensor) in self.outputs.iter().zip(tensors) {
+            if wanted.outputs().any(|other| other == output) {
+                let shape = match *tensor.shape() {
+                    [1, channels] => (channels, 1, 1),
+                    [1, channels, rings, wedges] => (channels, rings, wedges),
+                    ref shape => bail!("the model's {} have the shape {shape:?}", output.name()),
+                };
+                let values = tensor.to_plain_array_view::<f32>()?.iter().copied().collect();
+                answer.set(output, Array3::from_shape_vec(shape, values)?)?;
+            }
+        }
+        Ok(answer)
+    }
+}

@@ -1,0 +1,133 @@
+//! Answers what is at a fixation, and where targets lie in its glimpse.
+
+mod answer;
+mod fp32;
+mod model;
+mod onnx;
+#[cfg(test)]
+mod tests;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result, ensure};
+use ndarray::ArrayView3;
+use rayon::prelude::*;
+
+pub use self::answer::{Answer, Output, Wanted};
+pub use self::model::{Calibration, Metadata, Model};
+use crate::picture::Picture;
+use crate::retina::{Fixation, Grid, Retina, Sampler};
+
+/// The samples along each side of a ResNet's coarsest cell. A retina is a whole number of them.
+const COARSEST_CELL: usize = 32;
+
+/// What runs the net.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Device {
+    /// The fastest that works here
+    #[default]
+    Auto,
+    /// The processor, in 8-bit integers
+    Cpu,
+    /// The processor, in 32-bit floats: the slow reference
+    Fp32,
+}
+
+/// A model on a device. Any number of threads may look through it at once.
+pub struct Net {
+    model: Model,
+    eyes: Mutex<Vec<Arc<Eye>>>,
+}
+
+/// All that is made once for a retina.
+struct Eye {
+    sampler: Sampler,
+    plan: fp32::Plan,
+}
+
+impl Net {
+    pub fn new(model: Model, _device: Device) -> Result<Self> {
+        Ok(Self { model, eyes: Mutex::default() })
+    }
+
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    pub fn metadata(&self) -> &Metadata {
+        self.model.metadata()
+    }
+
+    /// The back end, in words.
+    pub fn describe(&self) -> String {
+        "CPU, fp32 (tract)".into()
+    }
+
+    /// Does now the set-up that the first look through `retina` would wait for.
+    pub fn prepare(&self, retina: Retina) -> Result<()> {
+        self.eye(retina).map(drop)
+    }
+
+    /// Samples a glimpse at each fixation and answers it. The work is shared among rayon's threads.
+    pub fn look(
+        &self,
+        picture: &Picture,
+        retina: Retina,
+        fixations: &[Fixation],
+        wanted: Wanted,
+    ) -> Result<Vec<Answer>> {
+        let eye = self.eye(retina)?;
+        let look = |&fixation: &Fixation| self.answer(&eye, eye.sampler.sample(picture, fixation).view(), wanted);
+        fixations.par_iter().map(look).collect()
+    }
+
+    /// Answers a glimpse that is already sampled, as (channel, ring, wedge).
+    pub fn infer(&self, retina: Retina, glimpse: ArrayView3<f32>, wanted: Wanted) -> Result<Answer> {
+        ensure!(glimpse.dim() == retina.shape(), "the glimpse is {:?}, not {:?}", glimpse.dim(), retina.shape());
+        self.answer(&*self.eye(retina)?, glimpse.as_standard_layout().view(), wanted)
+    }
+
+    fn answer(&self, eye: &Eye, glimpse: ArrayView3<f32>, wanted: Wanted) -> Result<Answer> {
+        for output in wanted.outputs() {
+            ensure!(self.model.has(output), "this model has no {}: it is a plain classifier", output.name());
+        }
+        let answer = eye.plan.infer(glimpse, wanted)?;
+        self.check_channels(&answer)?;
+        Ok(answer)
+    }
+
+    /// Callers index an answer by the metadata's names.
+    fn check_channels(&self, answer: &Answer) -> Result<()> {
+        let Metadata { maps, classes, .. } = self.metadata();
+        let counts = [(answer.maps.dim().0, maps), (answer.logits.len(), classes), (answer.classes.dim().0, classes)];
+        for (channels, names) in counts {
+            let named = names.len();
+            ensure!(channels == 0 || channels == named, "the model gives {channels} channels but names {named}");
+        }
+        Ok(())
+    }
+
+    fn eye(&self, retina: Retina) -> Result<Arc<Eye>> {
+        let mut eyes = self.eyes.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(eye) = eyes.iter().find(|eye| eye.sampler.retina() == retina) {
+            return Ok(Arc::clone(eye));
+        }
+        self.check_retina(retina)?;
+        let sampler = Sampler::new(retina)?;
+        let plan = fp32::Plan::new(&self.model, retina).context("tract cannot run the model's graph")?;
+        let eye = Arc::new(Eye { sampler, plan });
+        eyes.push(Arc::clone(&eye));
+        Ok(eye)
+    }
+
+    fn check_retina(&self, Retina { rings, wedges, grid, .. }: Retina) -> Result<()> {
+        ensure!(
+            rings.is_multiple_of(COARSEST_CELL) && wedges.is_multiple_of(COARSEST_CELL),
+            "the net needs rings and wedges in multiples of {COARSEST_CELL}, not {rings}x{wedges}"
+        );
+        let alike = |own: &Retina| (own.grid == Grid::Cartesian) == (grid == Grid::Cartesian);
+        ensure!(self.metadata().retinas.iter().any(alike), "this model was not made for a {grid:?} retina");
+        Ok(())
+    }
+}

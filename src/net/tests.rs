@@ -1,0 +1,85 @@
+use ndarray::Array3;
+use prost::Message;
+
+use super::*;
+use crate::geometry::Pixel;
+
+/// For each retina, PyTorch's answer to [`waves`] from the unfolded weights, at the places that [`probe`] reads.
+const PYTORCH: [(Retina, [f32; 8]); 3] = [
+    (Retina::WIDE, [-2.607, 1.863, -1.629, -2.716, -4.76, -3.542, 0.024, 0.023]),
+    (Retina::NARROW, [-3.113, 1.498, -0.866, -3.341, -5.354, -3.118, -0.118, 0.089]),
+    (Retina::TINY, [-1.872, -0.369, -0.324, -4.461, -6.011, -2.788, 0.137, 0.131]),
+];
+
+pub(super) fn waves(retina: Retina) -> Array3<f32> {
+    Array3::from_shape_fn(retina.shape(), |(channel, ring, wedge)| {
+        let (c, y, x) = (channel as f32, ring as f32, wedge as f32);
+        (0.11 * y * (c + 1.0) + 0.07 * x).sin() + 0.5 * (0.23 * x - 0.05 * y + c).cos()
+    })
+}
+
+fn probe(Answer { maps, logits, embedding, .. }: &Answer) -> [f32; 8] {
+    let (ring, wedge) = (maps.dim().1 - 1, maps.dim().2 - 1);
+    let [first, second, third] = [[0, 0, 0], [5, 2, wedge], [20, ring, 3]].map(|cell| maps[cell]);
+    [logits[0], logits[207], logits[999], first, second, third, embedding[[0, 0, 0]], embedding[[127, ring, wedge]]]
+}
+
+fn net(device: Device) -> Net {
+    Net::new(Model::builtin().unwrap(), device).unwrap()
+}
+
+#[test]
+fn tract_gives_pytorchs_answers() {
+    let net = net(Device::Fp32);
+    for (retina, expected) in PYTORCH {
+        let answer = net.infer(retina, waves(retina).view(), Wanted::ALL).unwrap();
+        for (found, expected) in probe(&answer).into_iter().zip(expected) {
+            assert!((found - expected).abs() < 0.01, "{retina:?}: {found} is not {expected}");
+        }
+        assert_eq!(answer.classes.dim(), (1000, retina.rings / 32, retina.wedges / 32));
+        let mean = answer.classes.index_axis(ndarray::Axis(0), 207).mean().unwrap();
+        assert!((mean - answer.logits[207]).abs() < 1e-3);
+    }
+}
+
+#[test]
+fn a_batch_answers_in_order_and_only_what_was_wanted() {
+    let net = net(Device::Cpu);
+    let picture = Picture::try_from(crate::retina::to_rgb(waves(Retina::WIDE).view())).unwrap();
+    let fixations = [20.0, 80.0, 140.0].map(|x| Fixation::new(Pixel::new(x, 40.0), 50.0));
+    let batch = net.look(&picture, Retina::TINY, &fixations, Wanted::MAPS).unwrap();
+    assert_ne!(batch[0], batch[1]);
+    for (fixation, answer) in fixations.into_iter().zip(batch) {
+        assert_eq!(answer.maps.dim(), (21, 4, 12));
+        assert!(answer.logits.is_empty() && answer.classes.is_empty() && answer.embedding.is_empty());
+        assert_eq!(net.look(&picture, Retina::TINY, &[fixation], Wanted::MAPS).unwrap(), [answer]);
+    }
+}
+
+#[test]
+fn a_retina_that_does_not_fit_is_refused() {
+    let refusal = |retina| net(Device::Cpu).prepare(retina).unwrap_err().to_string();
+    assert!(refusal(Retina::CARTESIAN).contains("not made for a Cartesian retina"));
+    assert!(refusal(Retina { rings: 40, ..Retina::TINY }).contains("multiples of 32"));
+}
+
+#[test]
+fn a_wrong_model_is_refused_with_its_cause() {
+    let refusal = |bytes: Vec<u8>| format!("{:#}", Model::from_bytes(bytes).unwrap_err());
+    let with = |properties: &[(&str, &str)]| {
+        let property = |&(key, value): &(&str, &str)| onnx::Property { key: key.into(), value: value.into() };
+        let properties = properties.iter().map(property).collect();
+        onnx::File { ir_version: 8, graph: Some(onnx::Graph::default()), properties }.encode_to_vec()
+    };
+    let model = Model::builtin().unwrap();
+    assert!(refusal(Vec::new()).contains("empty"));
+    assert!(refusal(b"\x89PNG\r\n".into()).contains("not an ONNX file"));
+    for length in [1, 2, 1000, 1_000_000, model.bytes().len() - 1] {
+        assert!(refusal(model.bytes()[..length].into()).contains("cut short"), "{length}");
+    }
+    assert!(refusal(with(&[("author", "someone")])).contains("another program's model"));
+    assert!(refusal(with(&[("fovea-edge.format", "2")])).contains("format version 2"));
+    assert!(refusal(with(&[("fovea-edge.format", "1"), ("fovea-edge.metadata", "{")])).contains("damaged"));
+    let missing = Model::load("no/such.onnx".as_ref()).unwrap_err();
+    assert!(format!("{missing:#}").contains("no/such.onnx: No such file"));
+}

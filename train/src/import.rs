@@ -1,0 +1,106 @@
+//! `fovea-train import`: a safetensors file becomes a model.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use fovea_edge::net::{Calibration, Device, Metadata, Model, Net};
+use fovea_edge::retina::Retina;
+
+use crate::export;
+use crate::onnx::Padding;
+use crate::weights::Weights;
+
+/// The channels of the head's `maps`: any animal, then PASCAL VOC's classes.
+pub const MAPS: &str = "animal person bird cat cow dog horse sheep aeroplane bicycle boat bottle bus car chair \
+                        diningtable motorbike pottedplant sofa train tvmonitor";
+
+const WORDNET: &str = include_str!("../../src/net/wordnet.tsv");
+
+#[derive(clap::Args)]
+pub struct Import {
+    /// A ResNet as safetensors: ours, torchvision's or timm's
+    weights: PathBuf,
+    /// The ONNX file to write
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// What the model looks through [default: smooth if the weights have maps, else cartesian]
+    #[arg(long)]
+    retina: Option<Retinas>,
+    /// What lies beyond the first and last wedge [default: wrap for the smooth retinas, else zeros]
+    #[arg(long)]
+    padding: Option<Padding>,
+    /// JSON that gives targets their slope, offset and threshold
+    #[arg(long, value_name = "FILE")]
+    calibration: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Retinas {
+    /// The robot's three log-polar retinas
+    Smooth,
+    /// The paper's 224 x 224 log-polar grid
+    Paper,
+    /// The paper's 224 x 224 control
+    Cartesian,
+}
+
+impl Retinas {
+    pub fn list(self) -> Vec<Retina> {
+        match self {
+            Self::Smooth => vec![Retina::WIDE, Retina::NARROW, Retina::TINY],
+            Self::Paper => vec![Retina::PAPER],
+            Self::Cartesian => vec![Retina::CARTESIAN],
+        }
+    }
+}
+
+impl Import {
+    pub fn run(self) -> Result<()> {
+        let weights = Weights::load(&self.weights)?;
+        let headed = weights.has("maps");
+        let retinas = self.retina.unwrap_or(if headed { Retinas::Smooth } else { Retinas::Cartesian });
+        let padding = self.padding.unwrap_or(if retinas == Retinas::Smooth { Padding::Wrap } else { Padding::Zeros });
+        let metadata = Metadata {
+            retinas: retinas.list(),
+            maps: if headed { MAPS.split(' ').map(String::from).collect() } else { Vec::new() },
+            classes: imagenet_classes(),
+            calibration: self.calibration.as_deref().map(read_calibration).transpose()?.unwrap_or_default(),
+        };
+        let bytes = export::to_onnx(&weights, padding, &metadata);
+        save(bytes.with_context(|| format!("cannot import {}", self.weights.display()))?, &self.out)
+    }
+}
+
+/// Writes a model atomically, once it is known to load.
+pub fn save(bytes: Vec<u8>, path: &Path) -> Result<()> {
+    let net = Net::new(Model::from_bytes(bytes)?, Device::Cpu)?;
+    net.prepare(net.metadata().retinas[0]).context("the weights' shapes do not fit together")?;
+    let write = || -> Result<()> {
+        let path = std::path::absolute(path)?;
+        let folder = path.parent().context("that is not a file's name")?;
+        let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+        file.write_all(net.model().bytes())?;
+        file.as_file().sync_all()?;
+        Ok(file.persist(&path).map(drop)?)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))?;
+    log::info!("wrote {}", path.display());
+    Ok(())
+}
+
+/// The WordNet id of each of ImageNet's classes, in the order of the logits.
+pub fn imagenet_classes() -> Vec<String> {
+    let class = |line: &str| {
+        let mut fields = line.split('\t');
+        let id = fields.next()?.to_owned();
+        Some((fields.next()?.parse::<usize>().ok()?, id))
+    };
+    WORDNET.lines().filter_map(class).collect::<BTreeMap<_, _>>().into_values().collect()
+}
+
+fn read_calibration(path: &Path) -> Result<BTreeMap<String, Calibration>> {
+    let read = || anyhow::Ok(serde_json::from_str(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?);
+    read().with_context(|| format!("cannot read the calibration {}", path.display()))
+}
