@@ -1,5 +1,7 @@
 //! Finds a target with a log-polar retina and keeps a pan-tilt camera looking at it.
 
+pub mod dataset;
+pub mod eval;
 pub mod gaze;
 pub mod geometry;
 pub mod net;

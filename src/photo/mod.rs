@@ -25,7 +25,7 @@ const READABLE: &str = "JPEG, PNG, WebP, TIFF, BMP, GIF or PNM";
 const CUT_SHORT: &str = "the file is cut short; copy or download it again";
 
 /// Names of pictures. Those that cannot be decoded are here too, so that they are reported rather than passed over.
-const EXTENSIONS: [&str; 18] = [
+pub(crate) const EXTENSIONS: [&str; 18] = [
     "jpg", "jpeg", "jpe", "jfif", "png", "webp", "tif", "tiff", "bmp", "gif", "pnm", "ppm", "pgm", "pbm", "heic",
     "heif", "avif", "jxl",
 ];
@@ -70,7 +70,7 @@ pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-fn is_picture(path: &Path) -> bool {
+pub(crate) fn is_picture(path: &Path) -> bool {
     let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     let named = path.extension().is_some_and(|found| EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known)));
     named && !hidden && !path.is_dir()

@@ -1,0 +1,117 @@
+//! Walks a set's folders in order and reads its small text files.
+
+use std::collections::BinaryHeap;
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use crate::photo;
+
+/// How many names, or COCO images, are held at once. A larger folder or file is read again for each batch.
+pub const BATCH: usize = if cfg!(test) { 3 } else { 32_768 };
+
+/// Folders nested deeper than this are taken for a loop of links.
+const MAX_DEPTH: usize = 16;
+
+/// The largest annotation of one photo, or list of class names.
+const MAX_TEXT_BYTES: u64 = 16 << 20;
+
+/// In lower case, and empty if there is none.
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// The file that differs from `path` only in having one of `extensions`, in either case.
+pub fn beside(path: &Path, extensions: &[&str]) -> Option<PathBuf> {
+    let spellings = extensions.iter().flat_map(|extension| [extension.to_string(), extension.to_uppercase()]);
+    spellings.map(|extension| path.with_extension(extension)).find(|path| path.is_file())
+}
+
+pub fn photo_beside(path: &Path) -> Option<PathBuf> {
+    beside(path, &photo::EXTENSIONS)
+}
+
+/// A small file's text, without a byte-order mark.
+pub fn text(path: &Path) -> Result<String> {
+    ensure!(path.metadata()?.len() <= MAX_TEXT_BYTES, "it is over the limit of {} MiB", MAX_TEXT_BYTES >> 20);
+    let text = String::from_utf8(fs::read(path)?).context("it is not UTF-8 text; save it as UTF-8")?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// Keeps the [`BATCH`] least of the items that it is offered.
+pub struct Least<T>(BinaryHeap<T>);
+
+impl<T: Ord> Least<T> {
+    pub fn new() -> Self {
+        Self(BinaryHeap::new())
+    }
+
+    pub fn offer(&mut self, item: T) {
+        self.0.push(item);
+        if self.0.len() > BATCH {
+            self.0.pop();
+        }
+    }
+
+    pub fn sorted(self) -> Vec<T> {
+        self.0.into_sorted_vec()
+    }
+}
+
+/// The next names in `folder` that sort after `after`, hidden ones aside.
+fn names(folder: &Path, after: &OsString) -> Result<Vec<OsString>> {
+    let mut least = Least::new();
+    let failed = || format!("cannot list {}", folder.display());
+    for entry in fs::read_dir(folder).with_context(failed)? {
+        let name = entry.with_context(failed)?.file_name();
+        if name > *after && !name.as_encoded_bytes().starts_with(b".") {
+            least.offer(name);
+        }
+    }
+    Ok(least.sorted())
+}
+
+/// The files and folders in `folder`, by name.
+pub fn entries(folder: &Path) -> impl Iterator<Item = Result<PathBuf>> + Send + use<> {
+    let (folder, mut after) = (folder.to_owned(), Some(OsString::new()));
+    let batches = std::iter::from_fn(move || match names(&folder, &after.take()?) {
+        Ok(names) => {
+            after = names.get(BATCH - 1).cloned();
+            Some(names.iter().map(|name| Ok(folder.join(name))).collect())
+        }
+        Err(error) => Some(vec![Err(error)]),
+    });
+    batches.flatten()
+}
+
+/// The entries of `folder` that have one of `extensions`.
+pub fn with_extension(folder: &Path, extensions: &'static [&str]) -> impl Iterator<Item = PathBuf> + use<> {
+    entries(folder).flatten().filter(move |path| extensions.contains(&extension(path).as_str()))
+}
+
+/// Every file under `folder` that is `wanted`, by name.
+pub fn walk(folder: &Path, wanted: fn(&Path) -> bool) -> impl Iterator<Item = Result<PathBuf>> + Send + use<> {
+    let mut open = vec![entries(folder)];
+    std::iter::from_fn(move || {
+        loop {
+            match open.last_mut()?.next() {
+                None => drop(open.pop()),
+                Some(Ok(path)) if path.is_dir() && open.len() == MAX_DEPTH => {
+                    open.clear();
+                    return Some(Err(anyhow!("{} is over {MAX_DEPTH} folders deep: do links loop?", path.display())));
+                }
+                Some(Ok(path)) if path.is_dir() => open.push(entries(&path)),
+                Some(Ok(path)) if !wanted(&path) => {}
+                found => return found,
+            }
+        }
+    })
+}
+
+/// The folder directly under `root` that holds `file`, unless `root` itself does.
+pub fn class_folder(root: &Path, file: &Path) -> Option<String> {
+    let folders = file.strip_prefix(root).ok()?.parent()?;
+    folders.iter().next().map(|name| name.to_string_lossy().into_owned())
+}

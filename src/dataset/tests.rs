@@ -1,0 +1,161 @@
+use std::fs;
+
+use tempfile::TempDir;
+
+use super::*;
+
+/// A folder of text files and of 100x50 photos, which are the names with no text.
+fn folder(files: &[(&str, &str)]) -> TempDir {
+    let root = TempDir::new().unwrap();
+    for (name, text) in files {
+        let path = root.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        match text.is_empty() {
+            true => image::RgbImage::new(100, 50).save(path).unwrap(),
+            false => fs::write(path, text).unwrap(),
+        }
+    }
+    root
+}
+
+fn read(path: &Path, set: Option<&str>) -> (Vec<Sample>, Vec<String>) {
+    let (good, bad): (Vec<_>, Vec<_>) = Dataset::open(path, set).unwrap().samples().partition(Result::is_ok);
+    (good.into_iter().flatten().collect(), bad.into_iter().map(|bad| format!("{:#}", bad.unwrap_err())).collect())
+}
+
+fn assert_faults(faults: &[String], expected: &[(&str, &str)]) {
+    assert_eq!(faults.len(), expected.len(), "{faults:#?}");
+    for (fault, (file, cause)) in faults.iter().zip(expected) {
+        assert!(fault.contains(file) && fault.contains(cause), "{fault}");
+    }
+}
+
+fn xml(name: &str, (width, height): (u32, u32), [left, top, right, bottom]: [i32; 4]) -> String {
+    format!(
+        "\u{feff}<annotation>\r\n<size><width>{width}</width><height>{height}</height></size><object><name> {name} \
+         </name><bndbox><xmin>{left}</xmin><ymin>{top}</ymin><xmax>{right}</xmax><ymax>{bottom}</ymax></bndbox>\
+         </object></annotation>"
+    )
+}
+
+fn dog() -> Object {
+    Object::new("dog", Some(Bounds { left: 25.0, top: 0.0, right: 75.0, bottom: 25.0 }))
+}
+
+#[test]
+fn voc_boxes_count_from_one_and_lists_pick_photos() {
+    let annotation = xml("dog", (100, 50), [26, 1, 75, 25]);
+    let root = folder(&[
+        ("Annotations/a.xml", &annotation),
+        ("Annotations/b.1.xml", &annotation),
+        ("JPEGImages/a.jpg", ""),
+        ("JPEGImages/b.1.PNG", ""),
+        ("ImageSets/Main/some.txt", "\u{feff}b.1 -1\r\n\r\n"),
+    ]);
+    assert_eq!(read(root.path(), None).0.len(), 2);
+    let (listed, faults) = read(root.path(), Some("some"));
+    let photo = root.path().join("JPEGImages/b.1.PNG");
+    assert_eq!(
+        (&listed[..], faults.len()),
+        (&[Sample { photo, size: Size::new(100, 50), objects: vec![dog()] }][..], 0)
+    );
+    assert_eq!(read(&root.path().join("ImageSets/Main/some.txt"), None).0, listed);
+    assert!(format!("{:#}", Dataset::open(root.path(), Some("other")).unwrap_err()).contains("lists some"));
+}
+
+#[test]
+fn every_voc_fault_is_named_and_the_rest_go_on() {
+    let good = xml("dog", (100, 50), [26, 1, 75, 25]);
+    let root = folder(&[
+        ("Annotations/cut.xml", &good[..60]),
+        ("Annotations/good.xml", &good),
+        ("Annotations/lost.xml", &good),
+        ("Annotations/out.xml", &xml("dog", (100, 50), [26, 1, 120, 25])),
+        ("Annotations/turned.xml", &xml("dog", (50, 100), [26, 1, 45, 25])),
+        ("JPEGImages/bare.jpg", ""),
+        ("JPEGImages/cut.jpg", ""),
+        ("JPEGImages/good.jpg", ""),
+        ("JPEGImages/out.jpg", ""),
+        ("JPEGImages/turned.jpg", ""),
+    ]);
+    let (samples, faults) = read(root.path(), None);
+    assert_eq!(samples.len(), 1);
+    let expected = [
+        ("cut.xml", "XML"),
+        ("lost.xml", "missing"),
+        ("out.xml", "outside"),
+        ("turned.xml", "50x100"),
+        ("bare", "no ann"),
+    ];
+    assert_faults(&faults, &expected);
+}
+
+#[test]
+fn imagenet_has_resized_photos_in_class_folders_and_photos_with_no_box() {
+    let root = folder(&[
+        ("Annotations/CLS-LOC/val/a.xml", &xml("dog", (200, 100), [51, 1, 150, 50])),
+        ("Data/CLS-LOC/val/dog/a.JPEG", ""),
+        ("Data/CLS-LOC/val/n02/b.JPEG", ""),
+    ]);
+    let objects: Vec<_> = read(root.path(), Some("val")).0.into_iter().map(|sample| sample.objects).collect();
+    assert_eq!(objects, [[dog()], [Object::new("n02", None)]]);
+}
+
+#[test]
+fn folders_are_read_in_order_across_batches() {
+    let names: Vec<_> = (0..9).map(|n| format!("cat/{n}.png")).chain(["dog/deep/0.jpg".into()]).collect();
+    let mut files: Vec<_> = names.iter().rev().map(|name| (name.as_str(), "")).collect();
+    files.extend([("cat/._0.png", "resource fork"), ("notes.md", "text"), ("dog/cut.jpg", "text")]);
+    let root = folder(&files);
+    let (samples, faults) = read(root.path(), None);
+    assert!(samples.iter().map(|sample| sample.photo.clone()).eq(names.iter().map(|name| root.path().join(name))));
+    assert_eq!(samples[9].objects, [Object::new("dog", None)]);
+    assert_faults(&faults, &[("cut.jpg", "")]);
+}
+
+#[test]
+fn yolo_reads_boxes_outlines_and_backgrounds() {
+    let root = folder(&[
+        ("data.yaml", "names:\n  0: cat\n  1: dog\n"),
+        ("val/images/a.jpg", ""),
+        ("val/images/b.jpg", ""),
+        ("val/images/c.jpg", ""),
+        ("val/labels/a.txt", "\u{feff}1 0.5 0.25 0.5 0.5\r\n\r\n1\t0.25 0 0.75 0.1 0.5 0.5\r\n"),
+        ("val/labels/c.txt", "7 0.5 0.5 0.1 0.1"),
+        ("val/labels/d.txt", "0 0.5 0.5 0.1 0.1"),
+    ]);
+    for (path, set) in [("", None), ("", Some("val")), ("val", None), ("data.yaml", Some("val"))] {
+        let (samples, faults) = read(&root.path().join(path), set);
+        assert_eq!(samples.into_iter().map(|sample| sample.objects).collect::<Vec<_>>(), [vec![dog(), dog()], vec![]]);
+        assert_faults(&faults, &[("c.txt", "row 1: class 7"), ("d.txt", "missing")]);
+    }
+}
+
+#[test]
+fn coco_joins_annotations_to_images_across_batches() {
+    let image = |id| serde_json::json!({"id": id, "file_name": format!("{id}.jpg"), "width": 100, "height": 50});
+    let boxed = |id| serde_json::json!({"image_id": id, "category_id": 3, "bbox": [25, 0, 50, 25]});
+    let json = serde_json::json!({
+        "annotations": [boxed(7), boxed(4), {"image_id": 2, "category_id": 3, "bbox": [1]}, boxed(7),
+            {"image_id": 1, "category_id": 3, "bbox": [25, 0, 50, 25], "keypoints": [30, 9, 2, 0, 0, 0]}],
+        "images": ([7, 1, 6, 2, 3].map(image)),
+        "categories": [{"id": 3, "name": "dog"}],
+    });
+    let json = format!("\u{feff}{json}");
+    let photos = ["val2017/1.jpg", "val2017/2.jpg", "val2017/3.jpg", "val2017/7.jpg"].map(|name| (name, ""));
+    let root = folder(&[&photos[..], &[("annotations/instances_val2017.json", json.as_str())]].concat());
+    let (samples, faults) = read(root.path(), None);
+    let posed = Object { keypoints: vec![Pixel::new(30.0, 9.0)], ..dog() };
+    let objects: Vec<_> = samples.into_iter().map(|sample| sample.objects).collect();
+    assert_eq!(objects, [vec![posed], vec![], vec![dog(), dog()]]);
+    assert_faults(&faults, &[("image 2", "bbox"), ("image 6", "6.jpg is missing"), ("image 4", "not in `images`")]);
+}
+
+#[test]
+fn what_is_no_data_set_is_refused() {
+    let root = folder(&[("empty/notes.md", "text"), ("split/train/a/0.png", ""), ("split/val/a/0.png", "")]);
+    for (path, cause) in [("empty", "no photos"), ("split", "--set"), ("nowhere", "nowhere")] {
+        let error = format!("{:#}", Dataset::open(&root.path().join(path), None).unwrap_err());
+        assert!(error.contains(cause), "{error}");
+    }
+}

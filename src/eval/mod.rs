@@ -1,0 +1,5 @@
+//! Measurements of a model against labelled photos.
+
+mod rate;
+
+pub use self::rate::Rate;
