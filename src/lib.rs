@@ -8,3 +8,4 @@ pub mod net;
 pub mod photo;
 pub mod picture;
 pub mod retina;
+pub mod search;

@@ -4,8 +4,10 @@ mod answer;
 mod fp32;
 mod model;
 mod onnx;
+mod target;
 #[cfg(test)]
 mod tests;
+pub mod wordnet;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -15,6 +17,7 @@ use rayon::prelude::*;
 
 pub use self::answer::{Answer, Output, Wanted};
 pub use self::model::{Calibration, Metadata, Model};
+pub use self::target::Target;
 use crate::picture::Picture;
 use crate::retina::{Fixation, Grid, Retina, Sampler};
 

@@ -1,0 +1,35 @@
+//! Finds a target in a picture. Nothing here touches a device or a clock.
+
+mod belief;
+mod cue;
+mod likelihood;
+mod saccades;
+
+use ndarray::Array2;
+
+pub use self::belief::{Belief, Evidence};
+pub use self::cue::Glimpse;
+pub use self::likelihood::{LikelihoodMap, class_log_odds, probability};
+pub use self::saccades::{Policy, locate};
+use crate::geometry::Pixel;
+use crate::retina::Fixation;
+
+/// A search's answer.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Located {
+    /// The best guess, found or not.
+    pub at: Pixel,
+    pub found: bool,
+    /// That the target is at `at`.
+    pub probability: f32,
+    /// Ranks answers for one target: `found` is a threshold on it.
+    pub score: f32,
+    /// One for each glimpse, in order.
+    pub fixations: Vec<Fixation>,
+    /// Log-odds, as rows and columns that span the picture evenly.
+    pub likelihood: Array2<f32>,
+}
+
+fn tune(_name: &str, value: f32) -> f32 {
+    value
+}
