@@ -1,0 +1,125 @@
+//! What the user says about a head.
+
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+use super::HeadAddress;
+use crate::geometry::{Limits, Pose};
+use crate::wrong_value::{WrongValue, require, within};
+
+/// Small enough for any bracket and cable, until the user has looked and widened it.
+const SAFE_LIMITS: Limits = Limits::symmetric(20.0, 20.0);
+const ANGLES: RangeInclusive<f64> = -180.0..=180.0;
+
+/// A value that is `None` takes the usual one for the kind of head.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HeadSettings {
+    pub address: HeadAddress,
+    /// The pan and tilt servos' PCA9685 channels, or their ids on a servo bus.
+    #[serde(alias = "ids", skip_serializing_if = "Option::is_none")]
+    pub channels: Option<[u8; 2]>,
+    #[serde(with = "ranges")]
+    pub limits: Limits,
+    /// Home, in degrees from the middle of the servos' own travel.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub home: Option<Pose>,
+    /// Keep the motors powered after parking.
+    pub hold: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baud: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub i2c_address: Option<u8>,
+    /// A hobby servo's pulses at −90° and at 90°.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pulse_us: Option<[f64; 2]>,
+    /// A PCA9685's clock, if it was measured.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub oscillator_mhz: Option<f64>,
+    /// A VISCA camera's position units in one degree.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub units_per_degree: Option<f64>,
+}
+
+impl Default for HeadSettings {
+    fn default() -> Self {
+        Self::at(HeadAddress::None)
+    }
+}
+
+impl HeadSettings {
+    /// The usual settings of the head at `address`.
+    pub fn at(address: HeadAddress) -> Self {
+        Self {
+            address,
+            channels: None,
+            limits: SAFE_LIMITS,
+            home: None,
+            hold: false,
+            baud: None,
+            i2c_address: None,
+            pulse_us: None,
+            oscillator_mhz: None,
+            units_per_degree: None,
+        }
+    }
+
+    /// Finds the first value that no head could work with.
+    pub fn check(&self) -> Result<(), WrongValue> {
+        let Limits { min, max } = self.limits;
+        for (key, low, high) in [("limits.pan", min.pan, max.pan), ("limits.tilt", min.tilt, max.tilt)] {
+            within(key, [low, high], ANGLES)?;
+            require(key, low <= high, "the lower limit comes first")?;
+        }
+        within("home", self.home.iter().flat_map(|home| [home.pan, home.tilt]), ANGLES)?;
+        if let Some([pan, tilt]) = self.channels {
+            let highest = if matches!(self.address, HeadAddress::Pca9685(_)) { 15 } else { 252 };
+            within("channels", [pan, tilt], 0..=highest)?;
+            require("channels", pan != tilt, "pan and tilt need a servo each")?;
+        }
+        if let Some([short, long]) = self.pulse_us {
+            within("pulse_us", [short, long], 300.0..=3000.0)?;
+            require("pulse_us", long - short >= 400.0, "the pulse at 90° comes second, and is 400 µs longer or more")?;
+        }
+        within("baud", self.baud, 9600..=4_500_000)?;
+        within("i2c_address", self.i2c_address, 0x08..=0x7F)?;
+        within("oscillator_mhz", self.oscillator_mhz, 20.0..=30.0)?;
+        within("units_per_degree", self.units_per_degree, 1.0..=180.0)
+    }
+}
+
+/// Limits as people write them: `{ pan = [-90, 90], tilt = [-20, 45] }`.
+mod ranges {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::{Limits, Pose, SAFE_LIMITS};
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Ranges {
+        pan: [f64; 2],
+        tilt: [f64; 2],
+    }
+
+    impl Default for Ranges {
+        fn default() -> Self {
+            Self::from(&SAFE_LIMITS)
+        }
+    }
+
+    impl From<&Limits> for Ranges {
+        fn from(Limits { min, max }: &Limits) -> Self {
+            Self { pan: [min.pan, max.pan], tilt: [min.tilt, max.tilt] }
+        }
+    }
+
+    pub fn serialize<S: Serializer>(limits: &Limits, serializer: S) -> Result<S::Ok, S::Error> {
+        Ranges::from(limits).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Limits, D::Error> {
+        let Ranges { pan, tilt } = Ranges::deserialize(deserializer)?;
+        Ok(Limits { min: Pose::new(pan[0], tilt[0]), max: Pose::new(pan[1], tilt[1]) })
+    }
+}
