@@ -1,7 +1,7 @@
 //! What a caller asks of a glimpse, and what the net answers.
 
 use anyhow::{Context, Result, ensure};
-use ndarray::{Array1, Array3};
+use ndarray::{Array1, Array3, ArrayView3};
 
 /// One of a model's outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,11 +65,7 @@ pub struct Answer {
 impl Answer {
     /// Takes an output as (channel, ring, wedge); the logits have one cell.
     pub(super) fn set(&mut self, output: Output, values: Array3<f32>) -> Result<()> {
-        ensure!(
-            values.iter().fold(true, |finite, value| finite & value.is_finite()),
-            "the model's {} are not numbers, so its weights are damaged",
-            output.name()
-        );
+        ensure!(all_finite(values.view()), "the model's {} are not numbers, so its weights are damaged", output.name());
         match output {
             Output::Maps => self.maps = values,
             Output::Embedding => self.embedding = values,
@@ -81,4 +77,8 @@ impl Answer {
         }
         Ok(())
     }
+}
+
+pub(super) fn all_finite(values: ArrayView3<f32>) -> bool {
+    values.fold(true, |finite, value| finite & value.is_finite())
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
-use ndarray::{Array3, ArrayView3};
+use anyhow::{Result, bail};
+use ndarray::Array3;
 use tract_onnx::prelude::*;
 
 use super::{Answer, Model, Output, Wanted};
@@ -13,25 +13,25 @@ use crate::retina::Retina;
 pub(super) struct Plan {
     plan: Arc<TypedRunnableModel>,
     outputs: Vec<Output>,
+    input: [usize; 4],
 }
 
 impl Plan {
     pub fn new(model: &Model, retina: Retina) -> Result<Self> {
         let outputs: Vec<_> = Output::ALL.into_iter().filter(|&output| model.has(output)).collect();
+        let input = [1, 3, retina.rings, retina.wedges];
         let plan = tract_onnx::onnx()
             .with_ignore_output_shapes(true)
             .model_for_read(&mut model.bytes())?
-            .with_input_fact(0, f32::fact([1, 3, retina.rings, retina.wedges]).into())?
+            .with_input_fact(0, f32::fact(input).into())?
             .with_outputs_by_name(outputs.iter().map(|output| output.name()))?
             .into_optimized()?
             .into_runnable()?;
-        Ok(Self { plan, outputs })
+        Ok(Self { plan, outputs, input })
     }
 
-    pub fn infer(&self, glimpse: ArrayView3<f32>, wanted: Wanted) -> Result<Answer> {
-        let (channels, rings, wedges) = glimpse.dim();
-        let values = glimpse.as_slice().context("the glimpse is not contiguous")?;
-        let tensors = self.plan.run(tvec![Tensor::from_shape(&[1, channels, rings, wedges], values)?.into()])?;
+    pub fn infer(&self, glimpse: &[f32], wanted: Wanted) -> Result<Answer> {
+        let tensors = self.plan.run(tvec![Tensor::from_shape(&self.input, glimpse)?.into()])?;
         let mut answer = Answer::default();
         for (&output, tensor) in self.outputs.iter().zip(tensors) {
             if wanted.outputs().any(|other| other == output) {

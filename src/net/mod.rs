@@ -2,8 +2,10 @@
 
 mod answer;
 mod fp32;
+mod int8;
 mod model;
 mod onnx;
+mod program;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -16,7 +18,9 @@ use ndarray::ArrayView3;
 use rayon::prelude::*;
 
 pub use self::answer::{Answer, Output, Wanted};
+pub use self::int8::Kernel;
 pub use self::model::{Calibration, Metadata, Model};
+use self::program::{Program, Shape};
 pub use self::target::Target;
 use crate::picture::Picture;
 use crate::retina::{Fixation, Grid, Retina, Sampler};
@@ -40,18 +44,53 @@ pub enum Device {
 /// A model on a device. Any number of threads may look through it at once.
 pub struct Net {
     model: Model,
+    backend: Backend,
     eyes: Mutex<Vec<Arc<Eye>>>,
+}
+
+enum Backend {
+    Int8(Arc<int8::Engine>),
+    Fp32,
 }
 
 /// All that is made once for a retina.
 struct Eye {
     sampler: Sampler,
-    plan: fp32::Plan,
+    plan: Plan,
+}
+
+enum Plan {
+    Int8(Arc<int8::Engine>, Vec<Shape>),
+    Fp32(fp32::Plan),
 }
 
 impl Net {
-    pub fn new(model: Model, _device: Device) -> Result<Self> {
-        Ok(Self { model, eyes: Mutex::default() })
+    pub fn new(model: Model, device: Device) -> Result<Self> {
+        match device {
+            Device::Fp32 => Ok(Self::on(model, Backend::Fp32)),
+            Device::Cpu => Self::with_kernel(model, Kernel::fastest()),
+            Device::Auto => match Program::lower(&model.graph) {
+                Ok(program) => Self::on_int8(model, program, Kernel::fastest()),
+                Err(error) => {
+                    log::warn!("this model runs slowly, in fp32, since the fast path does not know its {error:#}");
+                    Self::new(model, Device::Fp32)
+                }
+            },
+        }
+    }
+
+    /// As [`Device::Cpu`], on a given instruction set. All of them give the same answers.
+    pub fn with_kernel(model: Model, kernel: Kernel) -> Result<Self> {
+        let program = Program::lower(&model.graph).context("this model's graph needs `--device fp32`")?;
+        Self::on_int8(model, program, kernel)
+    }
+
+    fn on_int8(model: Model, program: Program, kernel: Kernel) -> Result<Self> {
+        Ok(Self::on(model, Backend::Int8(Arc::new(int8::Engine::new(program, kernel)?))))
+    }
+
+    fn on(model: Model, backend: Backend) -> Self {
+        Self { model, backend, eyes: Mutex::default() }
     }
 
     pub fn model(&self) -> &Model {
@@ -64,7 +103,10 @@ impl Net {
 
     /// The back end, in words.
     pub fn describe(&self) -> String {
-        "CPU, fp32 (tract)".into()
+        match &self.backend {
+            Backend::Int8(engine) => format!("CPU, int8 ({})", engine.kernel().name()),
+            Backend::Fp32 => "CPU, fp32 (tract)".into(),
+        }
     }
 
     /// Does now the set-up that the first look through `retina` would wait for.
@@ -82,20 +124,30 @@ impl Net {
     ) -> Result<Vec<Answer>> {
         let eye = self.eye(retina)?;
         let look = |&fixation: &Fixation| self.answer(&eye, eye.sampler.sample(picture, fixation).view(), wanted);
-        fixations.par_iter().map(look).collect()
+        if rayon::current_num_threads() == 1 {
+            return fixations.iter().map(look).collect();
+        }
+        // Inside the pool, even one glimpse's layers are shared.
+        rayon::scope(|_| fixations.par_iter().map(look).collect())
     }
 
     /// Answers a glimpse that is already sampled, as (channel, ring, wedge).
     pub fn infer(&self, retina: Retina, glimpse: ArrayView3<f32>, wanted: Wanted) -> Result<Answer> {
         ensure!(glimpse.dim() == retina.shape(), "the glimpse is {:?}, not {:?}", glimpse.dim(), retina.shape());
-        self.answer(&*self.eye(retina)?, glimpse.as_standard_layout().view(), wanted)
+        ensure!(answer::all_finite(glimpse), "the glimpse has values that are not numbers");
+        self.answer(&*self.eye(retina)?, glimpse, wanted)
     }
 
     fn answer(&self, eye: &Eye, glimpse: ArrayView3<f32>, wanted: Wanted) -> Result<Answer> {
         for output in wanted.outputs() {
             ensure!(self.model.has(output), "this model has no {}: it is a plain classifier", output.name());
         }
-        let answer = eye.plan.infer(glimpse, wanted)?;
+        let glimpse = glimpse.as_standard_layout();
+        let values = glimpse.as_slice().context("the glimpse is not contiguous")?;
+        let answer = match &eye.plan {
+            Plan::Int8(engine, shapes) => engine.infer(shapes, values, wanted)?,
+            Plan::Fp32(plan) => plan.infer(values, wanted)?,
+        };
         self.check_channels(&answer)?;
         Ok(answer)
     }
@@ -118,7 +170,10 @@ impl Net {
         }
         self.check_retina(retina)?;
         let sampler = Sampler::new(retina)?;
-        let plan = fp32::Plan::new(&self.model, retina).context("tract cannot run the model's graph")?;
+        let plan = match &self.backend {
+            Backend::Int8(engine) => Plan::Int8(Arc::clone(engine), engine.program().shapes(retina)?),
+            Backend::Fp32 => Plan::Fp32(fp32::Plan::new(&self.model, retina).context("tract cannot run the model")?),
+        };
         let eye = Arc::new(Eye { sampler, plan });
         eyes.push(Arc::clone(&eye));
         Ok(eye)

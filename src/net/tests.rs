@@ -43,6 +43,46 @@ fn tract_gives_pytorchs_answers() {
 }
 
 #[test]
+fn the_fast_path_stays_close_to_fp32() {
+    let (fast, exact) = (net(Device::Cpu), net(Device::Fp32));
+    for retina in [Retina::WIDE, Retina::TINY] {
+        let [fast, exact] = [&fast, &exact].map(|net| net.infer(retina, waves(retina).view(), Wanted::ALL).unwrap());
+        let error = |a: &Array3<f32>, b: &Array3<f32>| (a - b).pow2().mean().unwrap().sqrt() / b.std(0.0);
+        assert!(error(&fast.maps, &exact.maps) < 0.08);
+        assert!(error(&fast.embedding, &exact.embedding) < 0.08);
+        assert!(error(&fast.classes, &exact.classes) < 0.08);
+        assert!((&fast.logits - &exact.logits).abs().iter().all(|&error| error < 0.5));
+    }
+}
+
+#[test]
+fn every_kernel_and_any_number_of_threads_give_the_same_bits() {
+    let glimpse = waves(Retina::TINY);
+    let answer = |kernel, threads| {
+        let net = Net::with_kernel(Model::builtin().unwrap(), kernel).unwrap();
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| net.infer(Retina::TINY, glimpse.view(), Wanted::ALL).unwrap())
+    };
+    let expected = answer(Kernel::Scalar, 1);
+    for kernel in Kernel::available() {
+        assert!(answer(kernel, 3) == expected, "{kernel:?}");
+    }
+}
+
+#[test]
+fn a_graph_that_the_fast_path_does_not_know_runs_on_tract() {
+    let mut file = tract_onnx::pb::ModelProto::decode(Model::builtin().unwrap().bytes()).unwrap();
+    let relu = file.graph.as_mut().unwrap().node.iter_mut().find(|node| node.op_type == "Relu").unwrap();
+    relu.op_type = "Tanh".into();
+    let model = Model::from_bytes(file.encode_to_vec()).unwrap();
+    let refusal = Net::new(model.clone(), Device::Cpu).err().unwrap();
+    assert!(format!("{refusal:#}").contains("(Tanh)"));
+    let net = Net::new(model, Device::Auto).unwrap();
+    assert_eq!(net.describe(), "CPU, fp32 (tract)");
+    assert_eq!(net.infer(Retina::TINY, waves(Retina::TINY).view(), Wanted::MAPS).unwrap().maps.dim(), (21, 4, 12));
+}
+
+#[test]
 fn a_batch_answers_in_order_and_only_what_was_wanted() {
     let net = net(Device::Cpu);
     let picture = Picture::try_from(crate::retina::to_rgb(waves(Retina::WIDE).view())).unwrap();
