@@ -1,0 +1,121 @@
+//! Draws what the search saw and decided on top of its picture.
+
+use std::convert::Infallible;
+
+use embedded_graphics::mono_font::{MonoTextStyleBuilder, iso_8859_1::FONT_8X13_BOLD};
+use embedded_graphics::pixelcolor::Rgb888;
+use embedded_graphics::prelude::*;
+use embedded_graphics::primitives::{Circle, Line, PrimitiveStyle, Rectangle};
+use embedded_graphics::text::{Baseline, Text};
+use image::{ImageBuffer, Luma, RgbImage, imageops};
+use ndarray::ArrayView2;
+
+use crate::geometry::{Pixel as Place, Size as PictureSize};
+use crate::retina::Fixation;
+use crate::search::probability;
+
+const LIKELY: [f32; 3] = [255.0, 60.0, 20.0];
+const SACCADE: Rgb888 = Rgb888::new(80, 220, 255);
+const FOUND: Rgb888 = Rgb888::new(60, 255, 90);
+const GUESS: Rgb888 = Rgb888::new(255, 200, 40);
+
+/// The share of a place's colour that certainty tints.
+const TINT: f32 = 0.5;
+
+/// Lines and letters grow by a pixel for this many of the picture's long side.
+const ZOOM_STEP: u32 = 640;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Overlay<'a> {
+    /// The picture that the places refer to. It may be drawn on at another size.
+    pub size: PictureSize,
+    /// Log-odds, as rows and columns that span the picture.
+    pub likelihood: Option<ArrayView2<'a, f32>>,
+    pub fixations: &'a [Fixation],
+    pub answer: Place,
+    pub found: bool,
+    pub caption: &'a str,
+}
+
+impl Overlay<'_> {
+    pub fn draw(&self, image: &mut RgbImage) {
+        if let Some(likelihood) = self.likelihood {
+            tint(image, likelihood);
+        }
+        let zoom = (image.width().max(image.height()) / ZOOM_STEP).max(1);
+        let Ok(()) = self.draw_marks(&mut Canvas { image, zoom: 1 }, zoom);
+        let style = MonoTextStyleBuilder::new().font(&FONT_8X13_BOLD).text_color(self.colour());
+        let caption = format!(" {} ", self.caption);
+        let text =
+            Text::with_baseline(&caption, Point::zero(), style.background_color(Rgb888::BLACK).build(), Baseline::Top);
+        let Ok(_) = text.draw(&mut Canvas { image, zoom });
+    }
+
+    fn colour(&self) -> Rgb888 {
+        if self.found { FOUND } else { GUESS }
+    }
+
+    fn draw_marks(&self, canvas: &mut Canvas, zoom: u32) -> Result<(), Infallible> {
+        let scale = canvas.image.width() as f32 / self.size.width as f32;
+        let point = |place: Place| {
+            let Place { x, y } = self.size.bounds().nearest(place);
+            Point::new((x * scale) as i32, (y * scale) as i32)
+        };
+        let answer = point(self.answer);
+        // A black edge keeps the marks visible on any picture.
+        for (edge, saccade, mark) in [(2, Rgb888::BLACK, Rgb888::BLACK), (0, SACCADE, self.colour())] {
+            let pen = |colour, width: u32| PrimitiveStyle::with_stroke(colour, (width + edge) * zoom);
+            for pair in self.fixations.windows(2) {
+                Line::new(point(pair[0].at), point(pair[1].at)).into_styled(pen(saccade, 1)).draw(canvas)?;
+            }
+            for fixation in self.fixations {
+                Circle::with_center(point(fixation.at), 7 * zoom).into_styled(pen(saccade, 2)).draw(canvas)?;
+            }
+            Circle::with_center(answer, 29 * zoom).into_styled(pen(mark, 2)).draw(canvas)?;
+            for step in [Point::new(1, 0), Point::new(0, 1), Point::new(-1, 0), Point::new(0, -1)] {
+                let along = |distance: u32| answer + step * (distance * zoom) as i32;
+                Line::new(along(9), along(22)).into_styled(pen(mark, 2)).draw(canvas)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn tint(image: &mut RgbImage, log_odds: ArrayView2<f32>) {
+    let (rows, columns) = log_odds.dim();
+    let share = |x: u32, y: u32| Luma([(255.0 * probability(log_odds[[y as usize, x as usize]])) as u8]);
+    let coarse = ImageBuffer::from_fn(columns as u32, rows as u32, share);
+    let shares = imageops::resize(&coarse, image.width(), image.height(), imageops::FilterType::Triangle);
+    for (colour, &Luma([share])) in image.pixels_mut().zip(shares.pixels()) {
+        for (level, likely) in colour.0.iter_mut().zip(LIKELY) {
+            *level = (f32::from(*level) + (likely - f32::from(*level)) * f32::from(share) * (TINT / 255.0)) as u8;
+        }
+    }
+}
+
+/// An image on which each drawn pixel is `zoom` pixels square.
+struct Canvas<'a> {
+    image: &'a mut RgbImage,
+    zoom: u32,
+}
+
+impl OriginDimensions for Canvas<'_> {
+    fn size(&self) -> Size {
+        Size::new(self.image.width(), self.image.height()) / self.zoom
+    }
+}
+
+impl DrawTarget for Canvas<'_> {
+    type Color = Rgb888;
+    type Error = Infallible;
+
+    fn draw_iter<I: IntoIterator<Item = Pixel<Rgb888>>>(&mut self, pixels: I) -> Result<(), Infallible> {
+        let bounds = self.bounding_box();
+        for Pixel(point, colour) in pixels.into_iter().filter(|Pixel(point, _)| bounds.contains(*point)) {
+            for Point { x, y } in Rectangle::new(point * self.zoom as i32, Size::new_equal(self.zoom)).points() {
+                self.image.put_pixel(x as u32, y as u32, image::Rgb([colour.r(), colour.g(), colour.b()]));
+            }
+        }
+        Ok(())
+    }
+}
