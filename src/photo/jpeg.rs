@@ -17,6 +17,16 @@ use crate::picture::{Encoding, Format, Layout, Picture, Plane};
 /// Below this, converting to RGB costs less than it saves the retina, which reads one plane faster than three.
 const MIN_PLANAR_PIXELS: u32 = 640 * 480 + 1;
 
+/// What the strict decoder says when the pixels themselves are missing or wrong.
+const LOST_BLOCKS: [&str; 3] = ["Premature marker", "Bad Huffman Code", "past the end of the block"];
+
+/// Only strict decoding notices lost blocks, but it also refuses breaches of the standard that every viewer forgives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Rigour {
+    Strict,
+    Forgiving,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Colour {
     /// Skips chroma interpolation and colour conversion where that saves time.
@@ -27,16 +37,28 @@ pub(crate) enum Colour {
 
 /// The upright size.
 pub(super) fn size(source: impl BufRead + Seek) -> Result<Size> {
-    let (decoder, size) = read_header(source)?;
+    let (decoder, size) = read_header(source, Rigour::Forgiving).map_err(explain)?;
     Ok(upright::size(size, orientation(&decoder)))
 }
 
 /// Decodes into `buffer`'s memory, and turns the picture upright.
 ///
-/// A JPEG that ends before its last block is an error. Bytes after its end are ignored, and one with no Huffman
+/// A JPEG that lacks some of its blocks is an error. Bytes after its end are ignored, and one with no Huffman
 /// tables, as webcams send, gets the standard ones.
 pub(crate) fn decode(bytes: &[u8], colour: Colour, buffer: Vec<u8>) -> Result<Picture<'static>> {
-    let (mut decoder, size) = read_header(ZCursor::new(bytes))?;
+    // An unfinished download may be filled up with zeros, which would decode as blocks.
+    let bytes = &bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
+    match attempt(bytes, colour, Rigour::Strict, buffer) {
+        Err(error) if error.downcast_ref().is_some_and(is_harmless) => {
+            attempt(bytes, colour, Rigour::Forgiving, Vec::new())
+        }
+        outcome => outcome,
+    }
+    .map_err(explain)
+}
+
+fn attempt(bytes: &[u8], colour: Colour, rigour: Rigour, buffer: Vec<u8>) -> Result<Picture<'static>> {
+    let (mut decoder, size) = read_header(ZCursor::new(bytes), rigour)?;
     let orientation = orientation(&decoder);
     let planar = colour == Colour::Fastest && size.width * size.height >= MIN_PLANAR_PIXELS;
     let picture = match planes(&mut decoder, size).filter(|_| planar) {
@@ -46,13 +68,13 @@ pub(crate) fn decode(bytes: &[u8], colour: Colour, buffer: Vec<u8>) -> Result<Pi
     upright::picture(picture?, orientation)
 }
 
-fn read_header<R: ZByteReaderTrait>(source: R) -> Result<(JpegDecoder<R>, Size)> {
+fn read_header<R: ZByteReaderTrait>(source: R, rigour: Rigour) -> Result<(JpegDecoder<R>, Size)> {
     let side = usize::from(u16::MAX);
-    let options = DecoderOptions::default().set_strict_mode(false).set_max_width(side).set_max_height(side);
-    let mut decoder = JpegDecoder::new_with_options(source, options);
-    decoder.decode_headers().map_err(explain)?;
-    // Makes an early end an error, yet forgives the harmless breaches of the standard that strict mode refuses.
-    decoder.set_incremental_mode(true);
+    let options = DecoderOptions::default().set_max_width(side).set_max_height(side);
+    let mut decoder = JpegDecoder::new_with_options(source, options.set_strict_mode(rigour == Rigour::Strict));
+    decoder.decode_headers()?;
+    // Makes an early end an error even when forgiving.
+    decoder.set_incremental_mode(rigour == Rigour::Forgiving);
     let (width, height) = decoder.dimensions().context("the JPEG has no frame header")?;
     let size = Size::new(width as u32, height as u32);
     check_size(size)?;
@@ -97,7 +119,7 @@ fn decode_planes(
     let mut buffer = sized(buffer, planes.bytes.iter().sum());
     let (y, chroma) = buffer.split_at_mut(planes.bytes[0]);
     let (u, v) = chroma.split_at_mut(planes.bytes[1]);
-    decoder.raw_output().decode_into_planes(&mut [y, u, v]).map_err(explain)?;
+    decoder.raw_output().decode_into_planes(&mut [y, u, v])?;
     Picture::new(planes.layout, buffer)
 }
 
@@ -109,7 +131,7 @@ fn decode_packed(mut decoder: JpegDecoder<ZCursor<&[u8]>>, size: Size, buffer: V
     decoder.set_options(decoder.options().jpeg_set_out_colorspace(space));
     let layout = Layout::tight(format, size);
     let mut buffer = sized(buffer, layout.bytes());
-    decoder.decode_into(&mut buffer).map_err(explain)?;
+    decoder.decode_into(&mut buffer)?;
     Picture::new(layout, buffer)
 }
 
@@ -118,9 +140,16 @@ fn sized(buffer: Vec<u8>, bytes: usize) -> Vec<u8> {
     if buffer.len() == bytes { buffer } else { vec![0; bytes] }
 }
 
-fn explain(error: DecodeErrors) -> anyhow::Error {
-    if error.is_recoverable_eof() {
-        return anyhow!(CUT_SHORT);
+fn is_harmless(error: &DecodeErrors) -> bool {
+    !error.is_recoverable_eof() && !LOST_BLOCKS.iter().any(|sign| error.to_string().contains(sign))
+}
+
+fn explain(error: anyhow::Error) -> anyhow::Error {
+    let words = error.to_string().trim().trim_matches('"').to_owned();
+    match error.downcast_ref::<DecodeErrors>() {
+        Some(error) if error.is_recoverable_eof() => anyhow!(CUT_SHORT),
+        Some(error) if !is_harmless(error) => anyhow!("the JPEG is damaged or cut short: {words}"),
+        Some(_) => anyhow!("the JPEG is damaged, or of a kind that cannot be read: {words}"),
+        None => error,
     }
-    anyhow!("the JPEG is damaged, or of a kind that cannot be read: {}", error.to_string().trim().trim_matches('"'))
 }

@@ -133,6 +133,20 @@ fn a_progressive_jpeg_cut_between_scans_is_an_error() {
 }
 
 #[test]
+fn a_cut_jpeg_is_an_error_though_zeros_or_an_end_marker_follow() {
+    let half = &LARGE_420[..LARGE_420.len() / 2];
+    for tail in [&[0xFF, 0xD9][..], &[0; 100_000]] {
+        assert!(error(&[half, tail].concat()).contains("cut short"));
+    }
+}
+
+#[test]
+fn stray_bytes_between_segments_are_forgiven() {
+    let tables = LARGE_420.windows(2).position(|marker| marker == [0xFF, 0xDB]).unwrap();
+    assert_shows(&[&LARGE_420[..tables], b"stray bytes", &LARGE_420[tables..]].concat(), &ramp(LARGE), 8);
+}
+
+#[test]
 fn each_bad_file_names_its_cause() {
     let mut huge = LARGE_420.to_vec();
     let frame = huge.windows(2).position(|marker| marker == [0xFF, 0xC0]).unwrap();
