@@ -1,5 +1,7 @@
 //! Finds a target with a log-polar retina and keeps a pan-tilt camera looking at it.
 
+pub mod board;
+pub mod camera;
 pub mod dataset;
 pub mod eval;
 pub mod gaze;

@@ -1,0 +1,123 @@
+//! Ribbon-cable cameras. Their sensors give raw Bayer, so the platform's own program develops the picture.
+
+use std::io::Read;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail, ensure};
+use log::warn;
+use serde::{Deserialize, Serialize};
+
+use super::feed::{Inlet, Pace};
+use super::program::Program;
+use super::{Camera, CameraSettings, reconnect};
+use crate::board::Board;
+use crate::geometry::{Size, Time};
+use crate::picture::{Encoding, Format, Layout, Picture};
+
+/// The programs pad rows to as much as this, and a raw pipe does not say by how much. At such a width none pads.
+const WIDTH_STEP: u32 = 128;
+/// nvarguscamerasrc ignores a range that starts lower.
+const ARGUS_MIN_EXPOSURE_NS: u32 = 34_000;
+/// Two flickers of a 50 Hz lamp. Gain makes up for the rest.
+const ARGUS_DEFAULT_MAX_EXPOSURE_MS: f64 = 20.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CsiProgram {
+    /// GStreamer's `nvarguscamerasrc`, on a Jetson.
+    Argus,
+    /// `rpicam-vid`, on a Raspberry Pi.
+    Rpicam,
+}
+
+pub(super) fn open(sensor: u8, settings: &CameraSettings) -> Result<Box<dyn Camera>> {
+    let program = settings.csi_program.or_else(|| Board::detect().map(|board| board.csi_program)).context(
+        "this is not a Jetson or a Raspberry Pi that has a profile; \
+         set the camera's csi_program to \"argus\" or \"rpicam\"",
+    )?;
+    let layout = program.layout(settings.wanted_size())?;
+    if program == CsiProgram::Rpicam && settings.max_exposure_ms.is_some() {
+        warn!("rpicam-vid has no limit for the exposure; it keeps it short, and within one frame");
+    }
+    let settings = settings.clone();
+    reconnect::keep(move || connect(program.command(sensor, &settings), program, sensor, layout))
+}
+
+pub(super) fn connect(command: Command, program: CsiProgram, sensor: u8, layout: Layout) -> Result<Box<dyn Camera>> {
+    let (package, check) = match program {
+        CsiProgram::Argus => ("gstreamer1.0-tools nvidia-l4t-gstreamer", "sudo systemctl restart nvargus-daemon"),
+        CsiProgram::Rpicam => ("rpicam-apps", "rpicam-hello --list-cameras"),
+    };
+    Program::start(command, package)?.into_camera(
+        format!("csi:{sensor}"),
+        Pace::Live,
+        move |output, inlet| pump(output, layout, inlet),
+        move |ending| {
+            bail!("{}; check the ribbon cable and that no other program has it, then try `{check}`", ending.cause())
+        },
+    )
+}
+
+fn pump(mut stream: impl Read, layout: Layout, mut inlet: Inlet) -> Result<()> {
+    while let Some(mut buffer) = inlet.buffer() {
+        buffer.resize(layout.bytes(), 0);
+        stream.read_exact(&mut buffer).ok().context("its program stopped")?;
+        inlet.send(Picture::new(layout, buffer)?, Instant::now(), Time::default());
+    }
+    Ok(())
+}
+
+impl CsiProgram {
+    pub(super) fn layout(self, size: Size) -> Result<Layout> {
+        let near = Size::new(size.width.next_multiple_of(WIDTH_STEP), size.height.next_multiple_of(2));
+        ensure!(
+            size == near,
+            "its width must be a multiple of {WIDTH_STEP} and its height even; use {near}, not {size}"
+        );
+        Ok(Layout::tight(Format::I420, size).with_encoding(Encoding { bt709: false, full_range: self == Self::Rpicam }))
+    }
+
+    pub(super) fn command(self, sensor: u8, settings: &CameraSettings) -> Command {
+        let (Size { width, height }, fps) = (settings.wanted_size(), settings.wanted_fps());
+        let mut command = match self {
+            Self::Argus => {
+                let longest = (settings.max_exposure_ms.unwrap_or(ARGUS_DEFAULT_MAX_EXPOSURE_MS) * 1e6).round();
+                gstreamer(&format!(
+                    "nvarguscamerasrc sensor-id={sensor} exposuretimerange=\"{ARGUS_MIN_EXPOSURE_NS} {longest}\" \
+                     ! video/x-raw(memory:NVMM),width={width},height={height},framerate={}/1 \
+                     ! nvvidconv ! video/x-raw,format=I420",
+                    fps.ceil()
+                ))
+            }
+            Self::Rpicam => {
+                let arguments = format!(
+                    "--camera {sensor} --width {width} --height {height} --framerate {fps} --exposure sport \
+                     --timeout 0 --nopreview --verbose 0 --codec yuv420 --flush --output -"
+                );
+                let mut command = Command::new("rpicam-vid");
+                command.args(arguments.split(' '));
+                command
+            }
+        };
+        command.stdin(Stdio::null());
+        command
+    }
+}
+
+/// Runs a pipeline that ends in raw video. Argus prints on standard output, so the frames travel on descriptor 3.
+pub(super) fn gstreamer(pipeline: &str) -> Command {
+    let pipeline = format!("{pipeline} ! queue leaky=downstream max-size-buffers=1 ! fdsink fd=3 sync=false");
+    let mut command = Command::new("gst-launch-1.0");
+    command.arg("--quiet").args(pipeline.split(' '));
+    #[cfg(target_os = "linux")]
+    // SAFETY: dup2 is safe between fork and exec.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(&mut command, || {
+            libc::dup2(libc::STDOUT_FILENO, 3);
+            libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO);
+            Ok(())
+        });
+    }
+    command
+}

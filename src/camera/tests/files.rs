@@ -1,0 +1,68 @@
+use std::fs;
+
+use super::*;
+use crate::geometry::Size;
+
+fn play_bytes(bytes: &[u8]) -> Result<Vec<Frame>> {
+    let file = tempfile::NamedTempFile::new()?;
+    fs::write(&file, bytes)?;
+    play(file.path())
+}
+
+#[test]
+fn a_folder_plays_in_natural_order_at_30_fps() {
+    let folder = tempfile::tempdir().unwrap();
+    assert_fails(play(folder.path()), "holds no pictures");
+    for number in [10, 9, 100] {
+        image::GrayImage::from_pixel(2, 2, [number].into()).save(folder.path().join(format!("{number}.png"))).unwrap();
+    }
+    let frames = play(folder.path()).unwrap();
+    assert_eq!(frames.iter().map(level).collect::<Vec<_>>(), [9, 10, 100]);
+    assert_eq!(frames[2].captured, Captured::Recorded(Time(2.0 / 30.0)));
+    assert_eq!(play(folder.path().join("10.png")).unwrap().len(), 1);
+    fs::write(folder.path().join("50.png"), "").unwrap();
+    assert_fails(play(folder.path()), "50.png: the file is empty");
+}
+
+#[test]
+fn a_y4m_file_gives_every_frame_at_its_own_rate() {
+    let frames = play_bytes(&grey_y4m(0..50)).unwrap();
+    assert!(frames.iter().map(level).eq(0..50));
+    assert_eq!(frames[25].captured, Captured::Recorded(Time(1.0)));
+}
+
+#[test]
+fn every_y4m_sampling_and_depth_keeps_each_pixel_at_an_odd_size() {
+    let channel = |plane: usize, x: usize, y: usize| (80 * plane + 10 * y + x) as u8;
+    for (sampling, across, down) in [("420", 2, 2), ("422", 2, 1), ("444", 1, 1)] {
+        for (depth, bits) in [("", 8), ("p10", 10), ("p12", 12)] {
+            let mut file = format!("YUV4MPEG2 W5 H3 F0:0 C{sampling}{depth} XCOLORRANGE=FULL\nFRAME Ip\n").into_bytes();
+            for (plane, (across, down)) in [(1, 1), (across, down), (across, down)].into_iter().enumerate() {
+                for (x, y) in (0..3).step_by(down).flat_map(|y| (0..5).step_by(across).map(move |x| (x, y))) {
+                    let sample = u16::from(channel(plane, x, y)) << (bits - 8);
+                    file.extend(&sample.to_le_bytes()[..usize::div_ceil(bits, 8)]);
+                }
+            }
+            let picture = play_bytes(&file).unwrap().remove(0).picture;
+            assert_eq!((picture.size(), picture.layout().encoding.full_range), (Size::new(5, 3), true));
+            for (x, y) in (0..3).flat_map(|y| (0..5).map(move |x| (x, y))) {
+                let expected = [channel(0, x, y), channel(1, x & !1, y & !1), channel(2, x & !1, y & !1)];
+                assert_eq!(picture.channels(x as u32, y as u32), expected, "{sampling}{depth}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_bad_y4m_file_names_its_cause() {
+    let whole = grey_y4m(0..3);
+    assert_fails(play_bytes(b""), "is empty");
+    assert_fails(play_bytes(&whole[..whole.len() - 1]), "cut short in frame 2");
+    assert_fails(play_bytes(&whole[..whole.len() - 7]), "cut short in frame 2");
+    assert_fails(play_bytes(&grey_y4m([])), "no frames");
+    assert_fails(play_bytes(b"YUV4MPEG2 W1 H1 Cmono\nFRAME\n1234FRAME\n"), "size or format is wrong");
+    assert_fails(play_bytes(b"YUV4MPEG2 W2 H2 C411\n"), "not understood: YUV4MPEG2 W2 H2 C411");
+    assert_fails(play_bytes(b"YUV4MPEG2 W0 H2\n"), "not understood");
+    assert_fails(play_bytes(b"YUV4MPEG2 W99999 H99999\n"), "too large");
+    assert_fails(play_bytes(b"YUV4MPEG2 W70000 H2\n"), "too large");
+}
