@@ -13,5 +13,5 @@ pub mod photo;
 pub mod picture;
 pub mod retina;
 pub mod search;
-pub mod wrong_value;
 pub mod sim;
+pub mod wrong_value;

@@ -1,5 +1,33 @@
-//! Measurements of a model against labelled photos.
+//! Measurements of a model against labelled photos: ours, and those of Jérémie, Daucé and Perrinet.
 
+pub mod attacks;
+pub mod classify;
+mod figures;
+mod heat;
+mod label;
+mod mean;
+mod plot;
+pub mod pointing;
 mod rate;
+mod rebuild;
+mod report;
+mod staging;
+mod survey;
+mod table;
 
+use anyhow::Result;
+
+pub use self::figures::{Figure, figures};
+pub use self::label::{class_label, focus};
+pub use self::mean::Mean;
 pub use self::rate::Rate;
+pub use self::rebuild::rebuild;
+pub use self::report::{Report, Results};
+pub use self::staging::Staging;
+pub use self::survey::{Coverage, Survey};
+use crate::net::Target;
+use crate::picture::Picture;
+use crate::search::Located;
+
+/// A way to find a target.
+pub type Search<'a> = &'a (dyn Fn(&Picture, &Target) -> Result<Located> + Sync);

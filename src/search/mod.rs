@@ -2,6 +2,7 @@
 
 mod belief;
 mod cue;
+pub mod grid;
 mod likelihood;
 mod saccades;
 

@@ -1,0 +1,72 @@
+//! The scan of Jérémie, Daucé and Perrinet: 11 × 11 fixed views, each scored for what it shows. It is the reference
+//! that the saccade search is measured against, and far too slow for a robot.
+
+use anyhow::{Context, Result};
+use ndarray::{Array2, Axis};
+
+use super::{LikelihoodMap, Located, class_log_odds, probability};
+use crate::geometry::{Pixel, Size};
+use crate::net::{Answer, Net, Target, Wanted};
+use crate::picture::Picture;
+use crate::retina::Fixation;
+
+/// The views along each side.
+pub const SIDE: usize = 11;
+/// The row, and the column, of the central view.
+pub const MIDDLE: usize = SIDE / 2;
+/// From one view to the next, where the picture spans -1 to 1.
+const STEP: f32 = 0.18;
+
+/// The view in a row and a column. The central one is the picture's largest disc, and the outermost a tenth of it.
+pub fn view(size: Size, (row, column): (usize, usize)) -> Fixation {
+    let Fixation { at: centre, radius, .. } = Fixation::central_disc(size);
+    let along = |index: usize| 1.0 + STEP * (index as f32 - MIDDLE as f32);
+    let steps_out = row.abs_diff(MIDDLE).max(column.abs_diff(MIDDLE));
+    Fixation::new(Pixel::new(centre.x * along(column), centre.y * along(row)), radius * (1.0 - STEP * steps_out as f32))
+}
+
+/// Every view, row by row.
+pub fn views(size: Size) -> Vec<Fixation> {
+    ndarray::indices((SIDE, SIDE)).into_iter().map(|cell| view(size, cell)).collect()
+}
+
+/// The likelihood of a view is the softmax's share for the target's classes or, for a target with no class, its
+/// trained map at the fovea.
+///
+/// A classifier must name one of its classes in every view, so among 121 some always pass for a large group such as
+/// `animal`. Where the model has a map for the target, that must therefore confirm the answer too.
+pub fn locate(net: &Net, picture: &Picture, target: &Target) -> Result<Located> {
+    let (retina, fixations) = (net.metadata().retinas[0], views(picture.size()));
+    let wanted = Wanted { maps: target.map.is_some(), logits: true, ..Wanted::default() };
+    let judge = |(answer, &fixation): (&Answer, &Fixation)| {
+        let cells = target.map.map(|map| answer.maps.index_axis(Axis(0), map).to_owned());
+        let mapped = cells.map(|log_odds| LikelihoodMap { log_odds, fixation, octaves: retina.octaves }.foveal());
+        let classed = (!target.classes.is_empty()).then(|| class_log_odds(answer.logits.view(), &target.classes));
+        let likelihood = classed.or(mapped).unwrap_or(f32::MIN);
+        (likelihood, likelihood.min(mapped.unwrap_or(f32::MAX)))
+    };
+    let answers = net.look(picture, retina, &fixations, wanted)?;
+    let (likelihood, scores): (Vec<_>, Vec<_>) = answers.iter().zip(&fixations).map(judge).unzip();
+    let best = scores.iter().zip(&fixations).max_by(|a, b| a.0.total_cmp(b.0));
+    let (&score, &Fixation { at, .. }) = best.context("the net gave no answer")?;
+    let likelihood = Array2::from_shape_vec((SIDE, SIDE), likelihood)?;
+    Ok(Located { at, found: score > 0.0, probability: probability(score), score, fixations, likelihood })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn views_shrink_towards_the_border_and_stay_in_the_picture() {
+        let size = Size::new(400, 200);
+        assert_eq!(view(size, (MIDDLE, MIDDLE)), Fixation::central_disc(size));
+        let corner = view(size, (0, SIDE - 1));
+        assert!(corner.at.distance(Pixel::new(380.0, 10.0)) < 1e-3 && (corner.radius - 10.0).abs() < 1e-3);
+        let views = views(size);
+        assert_eq!((views.len(), views[SIDE - 1]), (121, corner));
+        for Fixation { at, radius, .. } in views {
+            assert!([at.x, at.y, 400.0 - at.x, 200.0 - at.y].iter().all(|room| room + 1e-3 >= radius));
+        }
+    }
+}
