@@ -98,10 +98,13 @@ impl<const PANELS: usize> Finish<PANELS> {
         let (gain, offset) = (self.gain.as_flattened(), self.offset.as_flattened());
         for (cell, (sums, out)) in sums.iter().zip(out).enumerate() {
             let residual = &residual.map_or(&NOTHING, |residual| &residual[cell]).0[first..][..PANELS * PANEL];
-            let (sums, out) = (sums.as_flattened(), &mut out.0[first..][..PANELS * PANEL]);
+            // Through a local, which the compiler knows to overlap nothing.
+            let mut finished = [[0.0; PANEL]; PANELS];
+            let (sums, values) = (sums.as_flattened(), finished.as_flattened_mut());
             for lane in 0..PANELS * PANEL {
-                out[lane] = larger(sums[lane] as f32 * gain[lane] + offset[lane] + residual[lane], self.floor);
+                values[lane] = larger(sums[lane] as f32 * gain[lane] + offset[lane] + residual[lane], self.floor);
             }
+            out.0[first..][..PANELS * PANEL].copy_from_slice(values);
         }
     }
 }

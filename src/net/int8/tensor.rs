@@ -85,12 +85,11 @@ impl Floats {
     }
 
     pub fn to_array(&self) -> Array3<f32> {
-        let mut array = Array3::zeros(self.shape.dim());
-        for (channel, mut values) in array.outer_iter_mut().enumerate() {
-            let cells = values.as_slice_mut().into_iter().flatten().zip(self.plane(channel / BLOCK));
-            cells.for_each(|(value, cell)| *value = cell.0[channel % BLOCK]);
+        let mut values = Vec::with_capacity(self.shape.channels * self.shape.cells());
+        for channel in 0..self.shape.channels {
+            values.extend(self.plane(channel / BLOCK).iter().map(|cell| cell.0[channel % BLOCK]));
         }
-        array
+        Array3::from_shape_vec(self.shape.dim(), values).expect("every channel has every cell")
     }
 }
 
