@@ -1,6 +1,7 @@
 //! Answers what is at a fixation, and where targets lie in its glimpse.
 
 mod answer;
+mod cuda;
 mod fp32;
 mod int8;
 mod model;
@@ -13,7 +14,7 @@ pub mod wordnet;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use ndarray::ArrayView3;
 use rayon::prelude::*;
 
@@ -39,12 +40,17 @@ pub enum Device {
     Cpu,
     /// The processor, in 32-bit floats: the slow reference
     Fp32,
+    /// An NVIDIA GPU, in 16-bit floats
+    Cuda,
 }
 
 /// A model on a device. Any number of threads may look through it at once.
 pub struct Net {
     model: Model,
+    /// What runs on the processor.
     backend: Backend,
+    /// Takes over every look.
+    gpu: Option<cuda::Gpu>,
     eyes: Mutex<Vec<Arc<Eye>>>,
 }
 
@@ -67,16 +73,37 @@ enum Plan {
 impl Net {
     pub fn new(model: Model, device: Device) -> Result<Self> {
         match device {
-            Device::Fp32 => Ok(Self::on(model, Backend::Fp32)),
+            Device::Auto => Self::fastest(model),
             Device::Cpu => Self::with_kernel(model, Kernel::fastest()),
-            Device::Auto => match Program::lower(&model.graph) {
-                Ok(program) => Self::on_int8(model, program, Kernel::fastest()),
-                Err(error) => {
-                    log::warn!("this model runs slowly, in fp32, since the fast path does not know its {error:#}");
-                    Self::new(model, Device::Fp32)
-                }
-            },
+            Device::Fp32 => Ok(Self::on(model, Backend::Fp32)),
+            Device::Cuda => {
+                let net = Self::new(model, Device::Cpu)?;
+                Ok(Self { gpu: Some(net.checked_gpu().context("cannot use the GPU")?), ..net })
+            }
         }
+    }
+
+    fn fastest(model: Model) -> Result<Self> {
+        let mut net = match Program::lower(&model.graph) {
+            Ok(program) => Self::on_int8(model, program, Kernel::fastest())?,
+            Err(error) => {
+                log::warn!("this model runs slowly, in fp32, since the fast path does not know its {error:#}");
+                return Self::new(model, Device::Fp32);
+            }
+        };
+        if cuda::has_driver() {
+            net.gpu = net.checked_gpu().inspect_err(|error| log::info!("the GPU is not used: {error:#}")).ok();
+        }
+        Ok(net)
+    }
+
+    fn checked_gpu(&self) -> Result<cuda::Gpu> {
+        let (Backend::Int8(engine), [.., retina]) = (&self.backend, &self.metadata().retinas[..]) else {
+            bail!("this model's graph needs `--device fp32`");
+        };
+        let gpu = cuda::Gpu::new(engine.program().clone())?;
+        cuda::check(&gpu, engine, *retina).with_context(|| format!("{} fails the start-up check", gpu.name()))?;
+        Ok(gpu)
     }
 
     /// As [`Device::Cpu`], on a given instruction set. All of them give the same answers.
@@ -90,7 +117,7 @@ impl Net {
     }
 
     fn on(model: Model, backend: Backend) -> Self {
-        Self { model, backend, eyes: Mutex::default() }
+        Self { model, backend, gpu: None, eyes: Mutex::default() }
     }
 
     pub fn model(&self) -> &Model {
@@ -103,9 +130,10 @@ impl Net {
 
     /// The back end, in words.
     pub fn describe(&self) -> String {
-        match &self.backend {
-            Backend::Int8(engine) => format!("CPU, int8 ({})", engine.kernel().name()),
-            Backend::Fp32 => "CPU, fp32 (tract)".into(),
+        match (&self.gpu, &self.backend) {
+            (Some(gpu), _) => format!("GPU, fp16 ({})", gpu.name()),
+            (None, Backend::Int8(engine)) => format!("CPU, int8 ({})", engine.kernel().name()),
+            (None, Backend::Fp32) => "CPU, fp32 (tract)".into(),
         }
     }
 
@@ -123,6 +151,13 @@ impl Net {
         wanted: Wanted,
     ) -> Result<Vec<Answer>> {
         let eye = self.eye(retina)?;
+        self.check_wanted(wanted)?;
+        if let Some(gpu) = &self.gpu {
+            let answers = gpu.look(picture, retina, fixations, wanted);
+            let answers = answers.context("the GPU failed; `--device cpu` does without it")?;
+            answers.iter().try_for_each(|answer| self.check_channels(answer))?;
+            return Ok(answers);
+        }
         let look = |&fixation: &Fixation| self.answer(&eye, eye.sampler.sample(picture, fixation).view(), wanted);
         if rayon::current_num_threads() == 1 {
             return fixations.iter().map(look).collect();
@@ -131,17 +166,15 @@ impl Net {
         rayon::scope(|_| fixations.par_iter().map(look).collect())
     }
 
-    /// Answers a glimpse that is already sampled, as (channel, ring, wedge).
+    /// Answers a glimpse that is already sampled, as (channel, ring, wedge). This always runs on the processor.
     pub fn infer(&self, retina: Retina, glimpse: ArrayView3<f32>, wanted: Wanted) -> Result<Answer> {
         ensure!(glimpse.dim() == retina.shape(), "the glimpse is {:?}, not {:?}", glimpse.dim(), retina.shape());
         ensure!(answer::all_finite(glimpse), "the glimpse has values that are not numbers");
+        self.check_wanted(wanted)?;
         self.answer(&*self.eye(retina)?, glimpse, wanted)
     }
 
     fn answer(&self, eye: &Eye, glimpse: ArrayView3<f32>, wanted: Wanted) -> Result<Answer> {
-        for output in wanted.outputs() {
-            ensure!(self.model.has(output), "this model has no {}: it is a plain classifier", output.name());
-        }
         let glimpse = glimpse.as_standard_layout();
         let values = glimpse.as_slice().context("the glimpse is not contiguous")?;
         let answer = match &eye.plan {
@@ -150,6 +183,13 @@ impl Net {
         };
         self.check_channels(&answer)?;
         Ok(answer)
+    }
+
+    fn check_wanted(&self, wanted: Wanted) -> Result<()> {
+        for output in wanted.outputs() {
+            ensure!(self.model.has(output), "this model has no {}: it is a plain classifier", output.name());
+        }
+        Ok(())
     }
 
     /// Callers index an answer by the metadata's names.

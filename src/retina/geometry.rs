@@ -13,7 +13,7 @@ use crate::geometry::{Pixel, Size};
 const MAX_SAMPLES: usize = 1024;
 
 /// A footprint narrower than this many pixels is interpolated; a wider one is averaged.
-const SMOOTH_FROM: f32 = 1.25;
+pub(super) const SMOOTH_FROM: f32 = 1.25;
 
 /// How samples are laid out and read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 pub use self::geometry::{Fixation, Grid, Retina, Warp};
 pub use self::kernel::Kernel;
+pub(crate) use self::kernel::cuda;
 use self::kernel::{Palette, Row};
 use crate::picture::Picture;
 

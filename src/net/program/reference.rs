@@ -29,10 +29,11 @@ impl Problem {
     pub fn any() -> impl Strategy<Value = Self> {
         let sides = [prop::sample::select(&[1, 3, 5, 7]), prop::sample::select(&[1, 3])];
         let size = (1..4usize, 1..14usize);
-        (size, [1..100usize, 1..40], sides, any::<[bool; 3]>(), any::<u64>()).prop_map(Self::new)
+        (size, [1..100usize, 1..40], sides, any::<[bool; 3]>(), any::<u64>())
+            .prop_map(|(size, widths, sides, flags, seed)| Self::new(size, widths, sides, flags, seed))
     }
 
-    fn new((size, widths, sides, flags, seed): ((usize, usize), [usize; 2], [usize; 2], [bool; 3], u64)) -> Self {
+    fn new(size: (usize, usize), widths: [usize; 2], sides: [usize; 2], flags: [bool; 3], seed: u64) -> Self {
         let ([wide, narrow], [wraps, relu, pooled]) = (widths, flags);
         let mut random = StdRng::seed_from_u64(seed);
         let filters = [(wide, 3, sides[0]), (4 * narrow, wide, sides[1]), (narrow, wide, 3), (21, narrow, 1)];
