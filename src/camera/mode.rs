@@ -107,7 +107,7 @@ impl Packing {
                 buffer.clone_into(&mut spare);
                 Picture::new(*layout, spare)
             }
-            Self::Jpeg => jpeg::decode(buffer, jpeg::Colour::Fastest, spare),
+            Self::Jpeg => jpeg::decode(buffer, jpeg::Colour::PLANES, spare),
         }
     }
 }

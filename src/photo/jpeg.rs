@@ -10,12 +10,9 @@ use zune_core::options::DecoderOptions;
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::errors::DecodeErrors;
 
-use super::{CUT_SHORT, check_size, upright};
+use super::{CUT_SHORT, check_size, upright, zeroed};
 use crate::geometry::Size;
 use crate::picture::{Encoding, Format, Layout, Picture, Plane};
-
-/// Below this, converting to RGB costs less than it saves the retina, which reads one plane faster than three.
-const MIN_PLANAR_PIXELS: u32 = 640 * 480 + 1;
 
 /// What the strict decoder says when the pixels themselves are missing or wrong.
 const LOST_BLOCKS: [&str; 3] = ["Premature marker", "Bad Huffman Code", "past the end of the block"];
@@ -29,10 +26,14 @@ enum Rigour {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Colour {
-    /// Skips chroma interpolation and colour conversion where that saves time.
-    Fastest,
-    /// RGB or grey.
+    /// The JPEG's own YUV planes, if it has this many pixels and the retina can read them.
+    PlanesFrom(u32),
+    /// RGB with interpolated chroma, or grey.
     Interpolated,
+}
+
+impl Colour {
+    pub const PLANES: Self = Self::PlanesFrom(0);
 }
 
 /// The upright size.
@@ -60,7 +61,7 @@ pub(crate) fn decode(bytes: &[u8], colour: Colour, buffer: Vec<u8>) -> Result<Pi
 fn attempt(bytes: &[u8], colour: Colour, rigour: Rigour, buffer: Vec<u8>) -> Result<Picture<'static>> {
     let (mut decoder, size) = read_header(ZCursor::new(bytes), rigour)?;
     let orientation = orientation(&decoder);
-    let planar = colour == Colour::Fastest && size.width * size.height >= MIN_PLANAR_PIXELS;
+    let planar = matches!(colour, Colour::PlanesFrom(pixels) if size.width * size.height >= pixels);
     let picture = match planes(&mut decoder, size).filter(|_| planar) {
         Some(planes) => decode_planes(decoder, planes, buffer),
         None => decode_packed(decoder, size, buffer),
@@ -135,9 +136,8 @@ fn decode_packed(mut decoder: JpegDecoder<ZCursor<&[u8]>>, size: Size, buffer: V
     Picture::new(layout, buffer)
 }
 
-/// Fresh memory comes zeroed from the system, which is cheaper than filling a buffer that has to grow.
 fn sized(buffer: Vec<u8>, bytes: usize) -> Vec<u8> {
-    if buffer.len() == bytes { buffer } else { vec![0; bytes] }
+    if buffer.len() == bytes { buffer } else { zeroed(bytes) }
 }
 
 fn is_harmless(error: &DecodeErrors) -> bool {

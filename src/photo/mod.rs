@@ -21,6 +21,9 @@ const MAX_FILE_BYTES: u64 = 1 << 30;
 /// What one format's decoder may allocate beside the pixels.
 const MAX_DECODER_BYTES: u64 = 2 << 30;
 
+/// Below this, converting to RGB takes under a millisecond, and a search reads one plane faster than three.
+const LARGE_PIXELS: u32 = 4_000_000;
+
 const READABLE: &str = "JPEG, PNG, WebP, TIFF, BMP, GIF or PNM";
 const CUT_SHORT: &str = "the file is cut short; copy or download it again";
 
@@ -32,7 +35,7 @@ pub(crate) const EXTENSIONS: [&str; 18] = [
 
 /// Reads a photo for the retina. A large JPEG stays in its own YUV planes, which is faster.
 pub fn open(path: &Path) -> Result<Picture<'static>> {
-    read(path, jpeg::Colour::Fastest)
+    read(path, jpeg::Colour::PlanesFrom(LARGE_PIXELS))
 }
 
 /// Reads a photo as RGB with interpolated chroma, the pixels that other programs show.
@@ -125,6 +128,21 @@ pub(crate) fn check_size(size: Size) -> Result<()> {
         MAX_PIXELS / 1_000_000
     );
     Ok(())
+}
+
+/// Memory for pixels. In small pages, the faults of a large photo's would cost a third as much as decoding it.
+fn zeroed(bytes: usize) -> Vec<u8> {
+    let buffer = vec![0; bytes];
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let aligned = buffer.get(buffer.as_ptr().align_offset(HUGE_PAGE)..).unwrap_or_default();
+        if aligned.len() >= HUGE_PAGE {
+            // SAFETY: the range is the buffer's own, and this advice leaves its contents alone.
+            unsafe { libc::madvise(aligned.as_ptr().cast_mut().cast(), aligned.len(), libc::MADV_HUGEPAGE) };
+        }
+    }
+    buffer
 }
 
 fn decoder<'a>(source: impl BufRead + Seek + 'a, format: ImageFormat) -> Result<impl ImageDecoder + 'a> {

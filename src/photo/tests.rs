@@ -37,14 +37,21 @@ fn on_disk<T>(bytes: &[u8], read: fn(&Path) -> Result<T>) -> Result<T> {
     read(file.path())
 }
 
+/// As [`open`] treats a large photo.
+fn open_planes(path: &Path) -> Result<Picture<'static>> {
+    read(path, jpeg::Colour::PLANES)
+}
+
 fn error(bytes: &[u8]) -> String {
+    assert!(on_disk(bytes, open_planes).is_err());
     format!("{:#}", on_disk(bytes, open).map(|picture| picture.size()).unwrap_err())
 }
 
 #[track_caller]
 fn assert_shows(bytes: &[u8], expected: &RgbImage, tolerance: u8) {
     assert_eq!(on_disk(bytes, size).unwrap(), Size::new(expected.width(), expected.height()));
-    for found in [on_disk(bytes, open).unwrap().to_rgb(), on_disk(bytes, open_rgb).unwrap()] {
+    let pictures = [open, open_planes].map(|open| on_disk(bytes, open).unwrap().to_rgb());
+    for found in pictures.into_iter().chain([on_disk(bytes, open_rgb).unwrap()]) {
         assert_eq!(found.dimensions(), expected.dimensions());
         let worst = found.iter().zip(expected.iter()).map(|(a, b)| a.abs_diff(*b)).max().unwrap();
         assert!(worst <= tolerance, "a level is off by {worst}");
@@ -84,9 +91,9 @@ fn cmyk_progressive_and_palette_give_the_clean_photo() {
 }
 
 #[test]
-fn a_large_jpeg_stays_in_its_planes() {
+fn a_subsampled_jpeg_can_stay_in_its_planes() {
     for bytes in [LARGE_420, LARGE_422, LARGE_PROGRESSIVE] {
-        assert_eq!(on_disk(bytes, open).unwrap().layout().format, Format::I420);
+        assert_eq!(on_disk(bytes, open_planes).unwrap().layout().format, Format::I420);
         assert_shows(bytes, &ramp(LARGE), 8);
     }
 }
@@ -189,7 +196,7 @@ proptest! {
     ) {
         let mut bytes = whole.to_vec();
         *place.get_mut(&mut bytes) = byte;
-        if let Ok(picture) = jpeg::decode(&bytes, jpeg::Colour::Fastest, Vec::new()) {
+        if let Ok(picture) = jpeg::decode(&bytes, jpeg::Colour::PLANES, Vec::new()) {
             prop_assert_eq!(picture.size(), jpeg::size(Cursor::new(&bytes)).unwrap());
         }
     }
