@@ -81,7 +81,7 @@ pub trait Camera: Send {
 ///
 /// It waits for no frame, so a stream's or a video's faults come from [`Camera::next_frame`].
 pub fn open(settings: &CameraSettings) -> Result<Box<dyn Camera>> {
-    settings.check()?;
+    settings.check().context("the camera's settings are wrong")?;
     let source = match &settings.source {
         Some(text) => Source::parse(text)?,
         None => device::first()?.context(NO_CAMERA)?,

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{CsiProgram, PixelFormat, without_password};
 use crate::geometry::Size;
+use crate::wrong_value::{WrongValue, within};
 
 const DEFAULT_SIZE: Size = Size::new(1280, 720);
 const DEFAULT_FPS: f64 = 30.0;
@@ -35,11 +35,10 @@ pub struct CameraSettings {
 
 impl CameraSettings {
     /// Refuses values that no camera can have.
-    pub fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<(), WrongValue> {
+        within("size", self.size.iter().flat_map(|size| [size.width, size.height]), SIDES)?;
         within("fps", self.fps, FPS)?;
-        within("max_exposure_ms", self.max_exposure_ms, EXPOSURE_MS)?;
-        within("width", self.size.map(|size| size.width), SIDES)?;
-        within("height", self.size.map(|size| size.height), SIDES)
+        within("max_exposure_ms", self.max_exposure_ms, EXPOSURE_MS)
     }
 
     pub(super) fn wanted_size(&self) -> Size {
@@ -49,14 +48,6 @@ impl CameraSettings {
     pub(super) fn wanted_fps(&self) -> f64 {
         self.fps.unwrap_or(DEFAULT_FPS)
     }
-}
-
-fn within<T: PartialOrd + fmt::Display>(key: &str, value: Option<T>, range: RangeInclusive<T>) -> Result<()> {
-    if let Some(value) = value {
-        let (low, high) = (range.start(), range.end());
-        ensure!(range.contains(&value), "the camera's {key} is {value}, but must be from {low} to {high}");
-    }
-    Ok(())
 }
 
 /// Leaves out the source's password.

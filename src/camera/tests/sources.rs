@@ -25,7 +25,7 @@ fn a_wrong_source_or_setting_names_its_cause() {
     assert_fails(Source::parse("http://me:secret@porch/"), "http://me:***@porch/ is not");
     assert_fails(Source::parse("rtsp:/me:secret@porch/"), "***@porch/ does not exist");
     assert_fails(Source::parse("rtsp://porch/a\nfile b"), "line break");
-    assert_fails(open(&CameraSettings { fps: Some(f64::NAN), ..settings("-") }), "fps is NaN");
+    assert_fails(open(&CameraSettings { fps: Some(f64::NAN), ..settings("-") }), "`fps`: NaN is not");
     assert!(toml::from_str::<CameraSettings>("fsp = 30").unwrap_err().to_string().contains("fsp"));
 }
 
