@@ -45,7 +45,7 @@ fn judge_video(name: &str, ending: &Ending) -> Result<()> {
     let cause = ending.cause();
     ensure!(!CUT_SHORT.iter().any(|sign| cause.contains(sign)), "the video {name} is cut short (ffmpeg: {cause})");
     ensure!(!cause.contains("moov atom not found"), "{name} is cut short, or is not a video: it has no MP4 index");
-    ensure!(!cause.contains("matches no streams"), "{name} holds no video");
+    ensure!(!cause.contains("trailing '?' to the map"), "{name} holds no video");
     ensure!(ending.succeeded && ending.read.is_ok(), "{name} is not a video that can be read (ffmpeg: {cause})");
     if !ending.messages.is_empty() {
         warn!("parts of the video {name} are damaged (ffmpeg: {cause})");

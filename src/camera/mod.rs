@@ -70,7 +70,7 @@ pub trait Camera: Send {
     /// Whether frames come in their own time, so that those not taken are dropped.
     fn is_live(&self) -> bool;
 
-    /// What to call it in messages. It holds no password.
+    /// What to call it in messages: a device's path, or its source without any password.
     fn name(&self) -> String;
 
     /// Offers a frame's memory for a later frame.

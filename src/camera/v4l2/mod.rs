@@ -38,10 +38,10 @@ pub(super) fn open(path: &Path, settings: &CameraSettings) -> Result<Box<dyn Cam
 
 fn connect(path: &Path, card: &str, settings: &CameraSettings) -> Result<Box<dyn Camera>> {
     let device = Device::with_path(path).map_err(explain)?;
-    let name = format!("{} ({card})", path.display());
+    let name = path.display().to_string();
     let (mode, packing) = format::negotiate(&device, settings)?;
     let queue = MappedQueue::start(&device).map_err(explain)?;
-    info!("camera {name}: {mode}");
+    info!("camera {name} ({card}): {mode}");
     let exposure = Exposure::cap(device, settings.max_exposure_ms);
     Ok(Box::new(Capture { name, packing, queue, exposure, spare: Vec::new() }))
 }

@@ -101,7 +101,7 @@ fn each_matrix_and_range_shows_the_same_bars() {
 fn the_first_camera_is_taken_and_its_metadata_node_is_refused() {
     set(TEST_PATTERN, FULL_BARS);
     let mut camera = crate::camera::open(&CameraSettings { max_exposure_ms: Some(5.0), ..Default::default() }).unwrap();
-    assert_eq!(camera.name(), "/dev/video0 (vivid)");
+    assert_eq!(camera.name(), DEVICE);
     assert_shows_bars(&picture(&mut camera));
     assert_fails(crate::camera::open(&settings(METADATA_NODE)), "metadata");
 }
