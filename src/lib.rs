@@ -12,6 +12,7 @@ pub mod overlay;
 pub mod photo;
 pub mod picture;
 pub mod retina;
+pub mod robot;
 pub mod search;
 pub mod sim;
 pub mod wrong_value;

@@ -1,1 +1,35 @@
-fn main() {}
+//! The `fovea-edge` command.
+
+mod cli;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    env_logger::Builder::new()
+        .filter_module("fovea_edge", log::LevelFilter::Info)
+        .parse_env("FOVEA_LOG")
+        .format(|out, record| match record.level() {
+            log::Level::Warn => writeln!(out, "warning: {}", record.args()),
+            log::Level::Error => writeln!(out, "error: {}", record.args()),
+            _ => writeln!(out, "{}", record.args()),
+        })
+        .init();
+    match cli::Cli::parse().run() {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever read the results has had enough, as `head` does.
+        Err(error) if is_closed_output(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            log::error!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Every other broken pipe comes with a context that names its device.
+fn is_closed_output(error: &anyhow::Error) -> bool {
+    let outermost = error.chain().next().and_then(|cause| cause.downcast_ref::<std::io::Error>());
+    outermost.is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+}

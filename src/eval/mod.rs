@@ -25,6 +25,7 @@ pub use self::rebuild::rebuild;
 pub use self::report::{Report, Results};
 pub use self::staging::Staging;
 pub use self::survey::{Coverage, Survey};
+pub use self::table::Table;
 use crate::net::Target;
 use crate::picture::Picture;
 use crate::search::Located;

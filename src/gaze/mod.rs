@@ -1,15 +1,25 @@
 //! Decides where the head should look. Nothing here touches a device or a clock.
 
+mod base;
 mod course;
+mod flow;
+mod hunt;
 mod lens;
+mod memory;
 mod motion;
+mod pursuit;
 mod rig;
+mod scan;
 mod steering;
+mod tracker;
 mod view;
+mod wiring;
 
+pub use self::base::Odometry;
 pub use self::course::Course;
 pub use self::lens::{Distortion, Lens};
 pub use self::motion::Motion;
 pub use self::rig::{Dynamics, Mount, Rig};
 pub use self::steering::{Aim, Steering};
+pub use self::tracker::{Decision, Sight, State, Tracker};
 pub use self::view::{Direction, View, orientation};

@@ -156,6 +156,14 @@ impl Fixation {
         Self::new(size.centre(), size.short_side() / 2.0)
     }
 
+    /// The `turn`th of a series of rolled and mirrored forms. The net's errors differ among them, so they average out.
+    pub fn varied(self, turn: usize) -> Self {
+        const GOLDEN_ANGLE: f32 = 2.399_963;
+        let (sin, cos) = (GOLDEN_ANGLE * (turn % 1000) as f32).sin_cos();
+        let mirror = if turn.is_multiple_of(2) { 1.0 } else { -1.0 };
+        Self { warp: [[cos, -sin * mirror], [sin, cos * mirror]], ..self }
+    }
+
     fn place(self, unit: Tap) -> Tap {
         let axis = |origin: f32, [from_x, from_y]: [f32; 2]| {
             let term = |k: usize| self.radius * (from_x * unit.x[k] + from_y * unit.y[k]);

@@ -5,6 +5,7 @@ use ndarray::Array2;
 use super::LikelihoodMap;
 use super::tune;
 use crate::geometry::{Pixel, Size};
+use crate::retina::Fixation;
 
 /// Cells along a picture's long side.
 const CELLS: f32 = 64.0;
@@ -75,6 +76,30 @@ impl Belief {
                 *evidence = Evidence { sum: evidence.sum + trust * log_odds, weight: evidence.weight + trust };
             }
         }
+    }
+
+    /// The likeliest place, and its log-odds less a penalty if it has been seen only from afar.
+    pub fn best(&self) -> (Pixel, f32) {
+        let worth = |evidence: Evidence| {
+            if evidence.weight > 0.0 { evidence.log_odds() - 2.0 * evidence.doubt() } else { UNSEEN }
+        };
+        let (place, evidence) = self.peak(|_, evidence| worth(evidence));
+        (place, worth(evidence))
+    }
+
+    /// Where to look next: a likely place or an unseen one, outside the `shunned` discs.
+    pub fn next_fixation(&self, shunned: &[(Pixel, f32)]) -> Fixation {
+        let long_side = self.size.long_side();
+        if self.cells.iter().all(|evidence| evidence.weight == 0.0) {
+            return Fixation::new(self.size.centre(), tune("R0", 0.62) * long_side);
+        }
+        let (at, _) = self.peak(|place, evidence| {
+            let inhibited =
+                shunned.iter().any(|&(centre, radius)| place.distance(centre) < radius.max(0.03 * long_side));
+            evidence.log_odds().min(tune("CAP", 2.0)) + tune("CUR", 5.0) * evidence.doubt()
+                - if inhibited { 10.0 } else { 0.0 }
+        });
+        Fixation::new(at, tune("R", 0.4) * long_side)
     }
 
     /// The place whose evidence has the highest `worth`.

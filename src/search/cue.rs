@@ -24,6 +24,11 @@ impl Glimpse {
         let map = LikelihoodMap { log_odds: log_odds(&answer, target), fixation, octaves: retina.octaves };
         Ok(Self { map, what: class_log_odds(answer.logits.view(), &target.classes) })
     }
+
+    /// How far the evidence that the target is at the fixation exceeds its threshold, in log-odds.
+    pub fn margin(&self) -> f32 {
+        self.map.foveal()
+    }
 }
 
 fn log_odds(answer: &Answer, target: &Target) -> Array2<f32> {

@@ -5,6 +5,7 @@ mod cue;
 pub mod grid;
 mod likelihood;
 mod saccades;
+mod sighting;
 
 use ndarray::Array2;
 
@@ -12,6 +13,7 @@ pub use self::belief::{Belief, Evidence};
 pub use self::cue::Glimpse;
 pub use self::likelihood::{LikelihoodMap, class_log_odds, probability};
 pub use self::saccades::{Policy, locate};
+pub use self::sighting::Sighting;
 use crate::geometry::Pixel;
 use crate::retina::Fixation;
 
@@ -31,6 +33,6 @@ pub struct Located {
     pub likelihood: Array2<f32>,
 }
 
-fn tune(_name: &str, value: f32) -> f32 {
+pub(crate) fn tune(_name: &str, value: f32) -> f32 {
     value
 }

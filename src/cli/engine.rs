@@ -1,0 +1,47 @@
+//! The flags that say which net runs, and on what.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::Args;
+use fovea_edge::board::Board;
+use fovea_edge::net::{Device, Model, Net};
+use fovea_edge::search::Policy;
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Computing")]
+pub struct Engine {
+    /// An ONNX model from fovea-train [default: the built-in one]
+    #[arg(long, value_name = "FILE")]
+    pub model: Option<PathBuf>,
+    /// What runs the net
+    #[arg(long, value_enum, default_value_t)]
+    pub device: Device,
+    /// [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub threads: Option<u16>,
+    /// A board's profile, such as jetson-nano [default: the one detected]
+    #[arg(long, value_name = "NAME", value_parser = Board::named)]
+    pub board: Option<&'static Board>,
+}
+
+impl Engine {
+    /// Sizes the thread pool and loads the net. Call it once.
+    pub fn start(&self) -> Result<Arc<Net>> {
+        let threads = self.threads.map(usize::from).or(self.board().map(|board| board.threads().get()));
+        rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build_global()?;
+        let model = self.model.as_deref().map_or_else(Model::builtin, Model::load)?;
+        Ok(Arc::new(Net::new(model, self.device)?))
+    }
+
+    pub fn board(&self) -> Option<&'static Board> {
+        self.board.or_else(Board::detect)
+    }
+
+    /// The search that suits the board.
+    pub fn policy(&self, net: &Net) -> Policy {
+        let retina = self.board().and_then(|board| board.search_retina(&net.metadata().retinas));
+        Policy { retina, ..Policy::default() }
+    }
+}

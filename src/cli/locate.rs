@@ -1,0 +1,202 @@
+//! `locate`: finds a target in photos.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+use fovea_edge::net::{Net, Target};
+use fovea_edge::overlay::Overlay;
+use fovea_edge::photo;
+use fovea_edge::picture::Picture;
+use fovea_edge::search::{self, Located, Policy};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::engine::Engine;
+use super::output::{self, rounded};
+
+/// Photos that each thread takes before the results so far are printed, in order.
+const BATCH: usize = 16;
+
+#[derive(Args)]
+pub struct Locate {
+    /// Photos, or folders of them
+    #[arg(required = true, value_name = "PHOTO")]
+    photos: Vec<PathBuf>,
+    /// What to find: animal, person, dog, an ImageNet label or a WordNet name
+    #[arg(long, value_name = "NAME")]
+    target: String,
+    #[command(flatten)]
+    search: Search,
+    /// Print a line of JSON for each photo
+    #[arg(long)]
+    json: bool,
+    /// Draw the likelihood map, the fixations and the answer on each photo, as DIR/NAME-located.png
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    engine: Engine,
+}
+
+/// The flags that choose a search.
+#[derive(Args, Clone, Copy)]
+pub struct Search {
+    #[arg(long = "search", value_enum, default_value_t)]
+    pub method: Method,
+    /// The most glimpses that a saccade search may take
+    #[arg(long, value_name = "N", default_value_t = Policy::default().glimpses as u8)]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..))]
+    pub glimpses: u8,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Method {
+    /// A few glimpses, each at the likeliest place
+    #[default]
+    Saccade,
+    /// The paper's 121 fixed views
+    Grid,
+}
+
+impl Search {
+    pub fn run(self, net: &Net, policy: Policy, picture: &Picture, target: &Target) -> Result<Located> {
+        match self.method {
+            Method::Saccade => {
+                search::locate(net, picture, target, &Policy { glimpses: self.glimpses.into(), ..policy })
+            }
+            Method::Grid => search::grid::locate(net, picture, target),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    image: String,
+    target: &'a str,
+    found: bool,
+    x: f64,
+    y: f64,
+    probability: f64,
+    glimpses: usize,
+    /// Decoding and searching.
+    ms: f64,
+}
+
+impl Locate {
+    pub fn run(self) -> Result<()> {
+        let net = self.engine.start()?;
+        let (target, policy) = (Target::resolve(&self.target, net.metadata())?, self.engine.policy(&net));
+        net.prepare(policy.retina.unwrap_or(net.metadata().retinas[0]))?;
+        let mut names = HashSet::new();
+        let mut jobs = self
+            .photos
+            .iter()
+            .flat_map(|path| photos_at(path))
+            .map(|photo| {
+                photo
+                    .map(|photo| (self.out.as_ref().map(|folder| folder.join(drawing_name(&photo, &mut names))), photo))
+            })
+            .peekable();
+        let (mut photos, mut failures) = (0, 0);
+        while jobs.peek().is_some() {
+            let batch: Vec<_> = jobs.by_ref().take(BATCH * rayon::current_num_threads()).collect();
+            let locate =
+                |(drawing, photo): (Option<PathBuf>, PathBuf)| self.locate(&net, policy, &target, &photo, drawing);
+            for result in batch.into_par_iter().map(|job| job.and_then(locate)).collect::<Vec<_>>() {
+                photos += 1;
+                match result {
+                    Ok(line) if self.json => output::json_line(&line)?,
+                    Ok(line) => output::line(&line)?,
+                    Err(error) => {
+                        failures += 1;
+                        log::error!("{error:#}");
+                    }
+                }
+            }
+        }
+        ensure!(failures == 0, "{failures} of {photos} photos failed");
+        Ok(())
+    }
+
+    fn locate(
+        &self,
+        net: &Net,
+        policy: Policy,
+        target: &Target,
+        photo: &Path,
+        drawing: Option<PathBuf>,
+    ) -> Result<Line<'_>> {
+        let started = Instant::now();
+        let picture = photo::open(photo)?;
+        let located = self.search.run(net, policy, &picture, target)?;
+        let line = Line {
+            image: photo.display().to_string(),
+            target: &self.target,
+            found: located.found,
+            x: rounded(located.at.x, 1),
+            y: rounded(located.at.y, 1),
+            probability: rounded(located.probability, 4),
+            glimpses: located.fixations.len(),
+            ms: rounded(1e3 * started.elapsed().as_secs_f64(), 2),
+        };
+        if let Some(path) = drawing {
+            output::save_picture(&draw(&picture, &located, &line.verdict()), &path)?;
+        }
+        Ok(line)
+    }
+}
+
+impl Line<'_> {
+    fn verdict(&self) -> String {
+        format!("{} {}", self.target, if self.found { "found" } else { "not found" })
+    }
+}
+
+impl std::fmt::Display for Line<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { image, found, x, y, probability, glimpses, ms, .. } = self;
+        let (verdict, place) = (self.verdict(), if *found { " at" } else { "; best guess" });
+        write!(
+            f,
+            "{image}: {verdict}{place} ({x:.0}, {y:.0}), probability {probability:.2}, {glimpses} glimpses, {ms:.0} ms"
+        )
+    }
+}
+
+fn photos_at(path: &Path) -> Vec<Result<PathBuf>> {
+    if !path.is_dir() {
+        return vec![Ok(path.to_owned())];
+    }
+    match photo::list(path) {
+        Ok(photos) if photos.is_empty() => vec![Err(anyhow::anyhow!("the folder {} holds no photos", path.display()))],
+        Ok(photos) => photos.into_iter().map(Ok).collect(),
+        Err(error) => vec![Err(error)],
+    }
+}
+
+/// A name that is not the photo's own, and that no earlier photo's drawing has taken.
+fn drawing_name(photo: &Path, taken: &mut HashSet<String>) -> String {
+    let stem = photo.file_stem().unwrap_or_default().to_string_lossy();
+    let (mut name, mut number) = (format!("{stem}-located.png"), taken.len());
+    while !taken.insert(name.to_lowercase()) {
+        number += 1;
+        name = format!("{stem}-{number}-located.png");
+    }
+    name
+}
+
+fn draw(picture: &Picture, located: &Located, verdict: &str) -> image::RgbImage {
+    let mut image = picture.to_rgb();
+    let overlay = Overlay {
+        size: picture.size(),
+        likelihood: Some(located.likelihood.view()),
+        fixations: &located.fixations,
+        answer: located.at,
+        found: located.found,
+        caption: &format!("{verdict}, p = {:.2}", located.probability),
+    };
+    overlay.draw(&mut image);
+    image
+}

@@ -1,0 +1,64 @@
+//! The command line: one file for each command.
+
+mod engine;
+mod locate;
+mod output;
+mod retina;
+mod rig;
+mod simulate;
+mod snapshot;
+mod targets;
+mod track;
+mod values;
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+use fovea_edge::robot::Stop;
+
+/// Finds a target with a log-polar retina, and keeps a pan-tilt camera looking at it.
+#[derive(Parser)]
+#[command(
+    version,
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    arg_required_else_help = true
+)]
+#[command(after_help = "Try it with no hardware: fovea-edge --target animal --demo --duration 5 --snapshot demo.png")]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    track: track::Track,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Find a target in photos
+    Locate(locate::Locate),
+    /// Save the retina's glimpse of a photo as a picture
+    Retina(retina::Retina),
+    /// Score the closed loop on a simulated rig, before labelled photos
+    Simulate(simulate::Simulate),
+    /// List what --target can name
+    Targets(targets::Targets),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<()> {
+        match self.command {
+            None => self.track.run(),
+            Some(Command::Locate(command)) => command.run(),
+            Some(Command::Retina(command)) => command.run(),
+            Some(Command::Simulate(command)) => command.run(),
+            Some(Command::Targets(command)) => command.run(),
+        }
+    }
+}
+
+/// Makes Ctrl-C, SIGTERM and SIGHUP ask for a stop, so that the head is parked and the camera closed. Call it once.
+fn stop_on_signal() -> Result<Stop> {
+    let stop = Stop::default();
+    let asked = stop.clone();
+    ctrlc::set_handler(move || asked.ask()).context("cannot catch Ctrl-C")?;
+    Ok(stop)
+}

@@ -1,0 +1,102 @@
+//! How the robot's base has turned under the head, from odometry or else from the scene's shift.
+
+use anyhow::Result;
+use nalgebra::{Rotation3, Vector2, Vector3};
+use serde::{Deserialize, Serialize};
+
+use super::flow::Thumbnail;
+use super::wiring::Wiring;
+use super::{Direction, Sight, View, orientation};
+use crate::geometry::{Pixel, Pose, Time};
+
+/// A shift below this share of the picture's width is noise. Adding it up would turn a base that stands still.
+const STILL: f32 = 0.002;
+
+/// Seconds over which the shaking is averaged.
+const SHAKE_MEMORY: f64 = 0.3;
+
+/// The base's orientation from any fixed start, in degrees. It has the signs of a head's pan and tilt.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Odometry {
+    pub yaw: f64,
+    pub pitch: f64,
+    /// Clockwise as seen from behind.
+    pub roll: f64,
+}
+
+impl Odometry {
+    fn rotation(self) -> Rotation3<f64> {
+        orientation(Pose::new(self.yaw, self.pitch), self.roll)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Base {
+    /// Takes directions fixed to the base to directions fixed to the scene.
+    orientation: Rotation3<f64>,
+    /// The turn between the last two frames.
+    turn: Rotation3<f64>,
+    /// The mean square of the changes in that turn, in degrees.
+    shake: f64,
+    wiring: Wiring,
+    last: Option<Earlier>,
+}
+
+#[derive(Clone, Debug)]
+struct Earlier {
+    thumbnail: Thumbnail,
+    view: View,
+    time: Time,
+    odometry: Option<Odometry>,
+}
+
+impl Base {
+    pub fn new(calibrated: bool) -> Self {
+        let still = Rotation3::identity();
+        Self { orientation: still, turn: still, shake: 0.0, wiring: Wiring::new(calibrated), last: None }
+    }
+
+    /// Takes in a frame, and returns its view with directions fixed to the scene. Fails if the head is miswired.
+    pub fn steady(&mut self, sight: &Sight, view: View) -> Result<View> {
+        let now =
+            Earlier { thumbnail: Thumbnail::new(&sight.picture), view, time: sight.time, odometry: sight.odometry };
+        if let Some(earlier) = self.last.take().filter(|earlier| now.time > earlier.time) {
+            let turn = self.measure(&earlier, &now)?;
+            let change = (turn * Vector3::z() - self.turn * Vector3::z()).norm().to_degrees();
+            self.shake += (change * change - self.shake) * ((now.time - earlier.time) / SHAKE_MEMORY).min(1.0);
+            (self.turn, self.orientation) = (turn, self.orientation * turn);
+            self.orientation.renormalize();
+        }
+        self.last = Some(now);
+        Ok(View { orientation: self.orientation * view.orientation, ..view })
+    }
+
+    /// The degrees by which vibration scatters a bearing.
+    pub fn shake(&self) -> f64 {
+        self.shake.sqrt() / 2.0
+    }
+
+    fn measure(&mut self, earlier: &Earlier, now: &Earlier) -> Result<Rotation3<f64>> {
+        let fed = earlier.odometry.zip(now.odometry).map(|(from, to)| from.rotation().inverse() * to.rotation());
+        let (centre, still) = (now.view.lens.centre, Rotation3::identity());
+        let ahead = earlier.view.direction(centre);
+        // How the scene shifts if the base makes a given turn.
+        let shift_for = |turn: Rotation3<f64>| {
+            let place = now.view.pixel(ahead.turned(turn.inverse())).unwrap_or(centre);
+            Vector2::new(place.x - centre.x, place.y - centre.y)
+        };
+        let commanded = shift_for(fed.unwrap_or(still));
+        let guesses = [shift_for(fed.unwrap_or(self.turn)), commanded, Vector2::zeros(), -commanded];
+        let Some(shift) = now.thumbnail.shift_since(&earlier.thumbnail, &guesses) else {
+            return Ok(fed.unwrap_or(still));
+        };
+        let direction = |shift: Vector2<f32>| now.view.direction(Pixel::new(centre.x + shift.x, centre.y + shift.y));
+        let axis = now.view.direction(centre).bearing();
+        let turn = |moved: Direction| axis - moved.bearing_near(axis);
+        let by_base = turn(direction(commanded)) - turn(ahead);
+        self.wiring.observe(turn(ahead), turn(direction(shift)) - by_base, now.time - earlier.time)?;
+        let noticeable = (shift - commanded).norm() > STILL * now.view.lens.size.width as f32;
+        let seen = Rotation3::rotation_between(&direction(shift).0, &ahead.0).filter(|_| noticeable);
+        Ok(fed.or(seen).unwrap_or(still))
+    }
+}

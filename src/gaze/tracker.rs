@@ -1,0 +1,175 @@
+//! The whole decision for one frame: search, confirm, pursue.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use super::base::Base;
+use super::hunt::Hunt;
+use super::pursuit::{Fix, Pursuit};
+use super::{Aim, Direction, Motion, Odometry, Rig, View};
+use crate::geometry::{Pixel, Pose, Time};
+use crate::net::{Net, Target, Wanted};
+use crate::picture::Picture;
+use crate::retina::{Fixation, Retina};
+use crate::search::{Glimpse, LikelihoodMap, Policy, probability};
+
+/// After a loss the head first looks where the target would be this many seconds after it was last seen.
+const FOLLOW_THROUGH: f64 = 0.8;
+
+/// A frame, and the state of the robot when it was captured.
+#[derive(Clone, Debug)]
+pub struct Sight<'a> {
+    pub picture: Picture<'a>,
+    pub time: Time,
+    /// From [`Steering::motion_at`](super::Steering::motion_at), or the default for a fixed camera.
+    pub head: Motion,
+    /// Without it, the base's turning is taken from the scene.
+    pub odometry: Option<Odometry>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Searching,
+    Tracking,
+}
+
+/// What the tracker made of one frame.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decision {
+    pub state: State,
+    /// The target, or the best guess while searching.
+    pub at: Pixel,
+    pub probability: f32,
+    /// The pose that would put the camera's axis on `at`.
+    pub bearing: Pose,
+    /// Where the head should go.
+    pub aim: Aim,
+    /// The glimpses that the frame took.
+    pub fixations: Vec<Fixation>,
+    /// While searching, the belief's log-odds as rows and columns that span the picture.
+    pub likelihood: Option<Array2<f32>>,
+}
+
+/// Finds a target in a stream of frames and stays on it. The same sights always give the same decisions.
+pub struct Tracker {
+    eye: Eye,
+    rig: Rig,
+    base: Base,
+    /// `None` until the first frame.
+    mode: Option<Mode>,
+}
+
+enum Mode {
+    Hunting(Box<Hunt>),
+    Pursuing(Box<Pursuit>),
+}
+
+struct Eye {
+    net: Arc<Net>,
+    target: Target,
+    search: Retina,
+    pursuit: Retina,
+}
+
+impl Tracker {
+    /// Of `policy`, only the retina matters here.
+    pub fn new(net: Arc<Net>, target: Target, rig: Rig, policy: &Policy) -> Result<Self> {
+        let retinas = &net.metadata().retinas;
+        let (search, pursuit) = (policy.retina.unwrap_or(retinas[0]), retinas[retinas.len() - 1]);
+        net.prepare(search)?;
+        net.prepare(pursuit)?;
+        Ok(Self { eye: Eye { net, target, search, pursuit }, rig, base: Base::new(rig.calibrated), mode: None })
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.eye.target
+    }
+
+    /// Forgets what it has seen, and starts to search for `target` from the next frame.
+    pub fn restart(&mut self, target: Target) {
+        (self.eye.target, self.mode) = (target, None);
+    }
+
+    /// Fails if the net does, or if the head turns the picture the wrong way.
+    pub fn step(&mut self, sight: &Sight) -> Result<Decision> {
+        let (now, view) = (sight.time, self.rig.view(sight.picture.size(), sight.head.pose));
+        let steady = self.base.steady(sight, view)?;
+        let mut look = Look { eye: &self.eye, sight, view, steady, shake: self.base.shake(), fixations: Vec::new() };
+        let hunt_at = |pose: Pose| Box::new(Hunt::new(self.rig.reach().nearest(pose), now));
+        let mut hunt = match self.mode.take() {
+            Some(Mode::Hunting(hunt)) => hunt,
+            Some(Mode::Pursuing(mut pursuit)) => match pursuit.step(&mut look)? {
+                Some(fix) => {
+                    let decision = look.decide(State::Tracking, fix, pursuit.aim());
+                    self.mode = Some(Mode::Pursuing(pursuit));
+                    return Ok(decision);
+                }
+                None => hunt_at(pursuit.aim().motion.after(FOLLOW_THROUGH)),
+            },
+            None => hunt_at(sight.head.pose),
+        };
+        let progress = hunt.step(&mut look, &self.rig)?;
+        let (state, aim, mode) = match progress.confirmed {
+            Some(candidate) => {
+                let pursuit = Box::new(Pursuit::new(&look, &candidate, progress.guess));
+                (State::Tracking, pursuit.aim(), Mode::Pursuing(pursuit))
+            }
+            None => (State::Searching, Aim::resting(hunt.stop(), now), Mode::Hunting(hunt)),
+        };
+        let decision = look.decide(state, Fix { at: progress.guess, margin: progress.margin }, aim);
+        self.mode = Some(mode);
+        Ok(Decision { likelihood: progress.likelihood, ..decision })
+    }
+}
+
+/// One frame as the hunt and the pursuit look at it.
+pub(super) struct Look<'a> {
+    eye: &'a Eye,
+    pub sight: &'a Sight<'a>,
+    /// With directions fixed to the base.
+    pub view: View,
+    /// With directions fixed to the scene.
+    pub steady: View,
+    /// The degrees by which vibration scatters a bearing.
+    pub shake: f64,
+    fixations: Vec<Fixation>,
+}
+
+impl Look<'_> {
+    /// Where a direction of the scene is, if it is in the picture.
+    pub fn place(&self, direction: Direction) -> Option<Pixel> {
+        self.steady.pixel(direction).filter(|&at| self.view.lens.size.bounds().contains(at))
+    }
+
+    pub fn glimpse(&mut self, fixation: Fixation) -> Result<Glimpse> {
+        self.fixations.push(fixation);
+        Glimpse::take(&self.eye.net, &self.sight.picture, &self.eye.target, self.eye.search, fixation)
+    }
+
+    /// The pursuit retina's map. `None` for a target with no trained map, which that retina is too coarse to place.
+    pub fn quick_glimpse(&mut self, fixation: Fixation) -> Result<Option<LikelihoodMap>> {
+        let Eye { net, target, pursuit, .. } = self.eye;
+        let Some(map) = target.map.or(target.group_map) else { return Ok(None) };
+        self.fixations.push(fixation);
+        let answer = net.look(&self.sight.picture, *pursuit, &[fixation], Wanted::MAPS)?.pop();
+        let log_odds = answer.map(|answer| answer.maps.index_axis_move(ndarray::Axis(0), map));
+        Ok(log_odds.map(|log_odds| LikelihoodMap { log_odds, fixation, octaves: pursuit.octaves }))
+    }
+
+    fn decide(self, state: State, Fix { at, margin }: Fix, aim: Aim) -> Decision {
+        let bearing = self.view.direction(at).bearing_near(self.sight.head.pose);
+        Decision {
+            state,
+            at,
+            probability: probability(margin),
+            bearing,
+            aim,
+            fixations: self.fixations,
+            likelihood: None,
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Runs the camera and the head on threads of their own, so that neither waits for perception nor it for them.
+
+mod capture;
+mod motors;
+mod odometry;
+mod stop;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use self::capture::Capture;
+use self::motors::Drive;
+pub use self::motors::Motors;
+use self::odometry::Odometer;
+pub use self::stop::Stop;
+use crate::camera::{Camera, Captured, Next};
+use crate::gaze::{Aim, Rig, Sight};
+use crate::geometry::Time;
+
+/// Gives every thread the same [`Time`].
+#[derive(Clone, Copy, Debug)]
+pub struct Clock(Instant);
+
+impl Clock {
+    pub fn start() -> Self {
+        Self(Instant::now())
+    }
+
+    pub fn now(self) -> Time {
+        self.at(Instant::now())
+    }
+
+    pub fn at(self, instant: Instant) -> Time {
+        Time(instant.saturating_duration_since(self.0).as_secs_f64())
+    }
+
+    pub fn instant(self, time: Time) -> Instant {
+        self.0 + Duration::from_secs_f64(time.0.max(0.0))
+    }
+
+    pub fn sleep_until(self, time: Time) {
+        std::thread::sleep(self.instant(time).saturating_duration_since(Instant::now()));
+    }
+}
+
+/// A camera and perhaps a head, with what is known of them.
+pub struct Devices {
+    pub camera: Box<dyn Camera>,
+    pub head: Option<Box<dyn Motors>>,
+    pub rig: Rig,
+}
+
+/// A running camera and head. Dropping it stops both and parks the head.
+pub struct Robot {
+    clock: Clock,
+    stop: Stop,
+    until: Option<Time>,
+    // The head comes first, so that it is parked first.
+    drive: Option<Drive>,
+    capture: Capture,
+    odometer: Option<Odometer>,
+}
+
+impl Robot {
+    /// Runs until `stop` is asked for or the frames end, and for at most `seconds`. A recording's own time counts.
+    pub fn start(Devices { camera, head, rig }: Devices, stop: Stop, seconds: Option<f64>) -> Result<Self> {
+        let clock = Clock::start();
+        // A head moves in real time, so a recording that steers one is played at its own speed.
+        let capture = Capture::start(camera, head.is_some().then_some(clock))?;
+        let drive = head.map(|head| Drive::start(head, rig, clock, stop.clone())).transpose()?;
+        Ok(Self { clock, stop, until: seconds.map(Time), drive, capture, odometer: None })
+    }
+
+    /// Reads the base's orientation from a named pipe, a line of `YAW [PITCH [ROLL]]` at a time.
+    pub fn follow_odometry(&mut self, pipe: &Path) -> Result<()> {
+        self.odometer = Some(Odometer::start(pipe, self.clock)?);
+        Ok(())
+    }
+
+    pub fn clock(&self) -> Clock {
+        self.clock
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.capture.is_live()
+    }
+
+    /// Waits for a frame, and gives its number with it. Those of a live camera skip the frames that were dropped.
+    ///
+    /// `None` when the run is over.
+    pub fn next_sight(&mut self) -> Result<Option<(u64, Sight<'static>)>> {
+        let is_over = |time: Time| self.until.is_some_and(|until| time >= until);
+        while !(self.stop.is_asked() || self.is_live() && is_over(self.clock.now())) {
+            let (number, frame) = match self.capture.next()? {
+                (number, Next::Frame(frame)) => (number, frame),
+                (_, Next::Waiting) => continue,
+                (_, Next::End) => break,
+            };
+            let time = match frame.captured {
+                Captured::Live(instant) => self.clock.at(instant),
+                Captured::Recorded(time) => time,
+            };
+            let head = self.drive.as_ref().map(|drive| drive.motion_at(time)).unwrap_or_default();
+            let odometry = self.odometer.as_ref().and_then(|odometer| odometer.at(time));
+            return Ok((!is_over(time)).then_some((number, Sight { picture: frame.picture, time, head, odometry })));
+        }
+        Ok(None)
+    }
+
+    pub fn aim(&self, aim: Aim) {
+        if let Some(drive) = &self.drive {
+            drive.aim(aim);
+        }
+    }
+
+    /// Parks the head, and says if that failed.
+    pub fn finish(mut self) -> Result<()> {
+        self.drive.take().map_or(Ok(()), Drive::finish)
+    }
+}

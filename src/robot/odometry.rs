@@ -1,0 +1,102 @@
+//! The base's orientation, as another program writes it to a named pipe.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::Clock;
+use crate::gaze::Odometry;
+use crate::geometry::Time;
+
+/// Readings that are kept: a second's worth at 1 kHz.
+const KEPT: usize = 1000;
+
+/// A reading serves frames captured within this many seconds of its arrival.
+const FRESH: f64 = 0.1;
+
+const MAX_LINE: u64 = 256;
+
+type Readings = Mutex<VecDeque<(Time, Odometry)>>;
+
+pub(super) struct Odometer(Arc<Readings>);
+
+impl Odometer {
+    pub fn start(pipe: &Path, clock: Clock) -> Result<Self> {
+        let name = pipe.display().to_string();
+        let kind = pipe.metadata().with_context(|| format!("cannot read odometry from {name}"))?;
+        ensure!(
+            !kind.is_file() && !kind.is_dir(),
+            "odometry must be live, but {name} is not a pipe; make one with mkfifo"
+        );
+        let readings = Arc::<Readings>::default();
+        let (pipe, shared) = (pipe.to_owned(), Arc::downgrade(&readings));
+        // Never joined: opening and reading a pipe wait for its writer, which may come and go.
+        std::thread::Builder::new().name("odometry".to_owned()).spawn(move || {
+            while shared.strong_count() > 0 {
+                if let Err(error) = read(&pipe, clock, &shared) {
+                    log::warn!("odometry from {name} has stopped: {error:#}");
+                    break;
+                }
+                std::thread::sleep(Duration::from_secs_f64(FRESH));
+            }
+        })?;
+        Ok(Self(readings))
+    }
+
+    pub fn at(&self, time: Time) -> Option<Odometry> {
+        let readings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let apart = |(arrived, _): &(Time, Odometry)| (*arrived - time).abs();
+        let nearest = readings.iter().min_by(|a, b| apart(a).total_cmp(&apart(b)))?;
+        (apart(nearest) < FRESH).then_some(nearest.1)
+    }
+}
+
+/// Reads until the writer closes the pipe. Only its first bad line is reported.
+fn read(pipe: &Path, clock: Clock, readings: &Weak<Readings>) -> Result<()> {
+    let (mut reader, mut line, mut warned) = (BufReader::new(File::open(pipe)?), Vec::new(), false);
+    while reader.by_ref().take(MAX_LINE).read_until(b'\n', &mut line)? > 0 {
+        let Some(readings) = readings.upgrade() else { break };
+        match parse(&String::from_utf8_lossy(&line)) {
+            Ok(Some(odometry)) => {
+                let mut readings = readings.lock().unwrap_or_else(PoisonError::into_inner);
+                readings.push_front((clock.now(), odometry));
+                readings.truncate(KEPT);
+            }
+            Err(error) if !std::mem::replace(&mut warned, true) => log::warn!("skipping odometry: {error:#}"),
+            _ => {}
+        }
+        line.clear();
+    }
+    Ok(())
+}
+
+/// `None` for an empty line. Commas do not separate, since `1,5` may be one number.
+fn parse(line: &str) -> Result<Option<Odometry>> {
+    let angle = |word: &str| word.parse::<f64>().ok().filter(|angle| angle.is_finite());
+    let angles: Option<Vec<_>> = line.split_whitespace().map(angle).collect();
+    Ok(match angles.as_deref() {
+        Some([]) => None,
+        Some(&[yaw]) => Some(Odometry { yaw, ..Odometry::default() }),
+        Some(&[yaw, pitch]) => Some(Odometry { yaw, pitch, roll: 0.0 }),
+        Some(&[yaw, pitch, roll]) => Some(Odometry { yaw, pitch, roll }),
+        _ => bail!("{:?} is not YAW [PITCH [ROLL]] in degrees, with spaces between", line.trim()),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_hold_one_to_three_angles() {
+        assert_eq!(parse("-12.5\t3 1e0\r\n").unwrap(), Some(Odometry { yaw: -12.5, pitch: 3.0, roll: 1.0 }));
+        assert_eq!(parse("7\n").unwrap(), Some(Odometry { yaw: 7.0, pitch: 0.0, roll: 0.0 }));
+        assert_eq!(parse(" \n").unwrap(), None);
+        assert!(["1,5", "nan", "1 2 3 4", "yaw"].iter().all(|line| parse(line).is_err()));
+    }
+}
