@@ -14,5 +14,7 @@ pub mod picture;
 pub mod retina;
 pub mod robot;
 pub mod search;
+pub mod settings;
+pub mod wrong_value;
 pub mod sim;
 pub mod wrong_value;

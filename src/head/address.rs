@@ -31,6 +31,19 @@ pub enum HeadAddress {
 }
 
 impl HeadAddress {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Pca9685(_) => "pca9685",
+            Self::Pimoroni(_) => "pimoroni",
+            Self::Dynamixel(_) => "dynamixel",
+            Self::Feetech(_) => "feetech",
+            Self::Waveshare(_) => "waveshare",
+            Self::Visca(_) => "visca",
+            Self::Uvc => "uvc",
+        }
+    }
+
     /// The same head, under a name that outlives a reboot, a replug and a new kernel, if it has one.
     pub fn lasting(&self) -> Self {
         let root = Path::new("/");
@@ -73,15 +86,15 @@ impl FromStr for HeadAddress {
 
 impl fmt::Display for HeadAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = self.kind();
         match self {
-            Self::None => write!(f, "none"),
-            Self::Uvc => write!(f, "uvc"),
-            Self::Pca9685(bus) => write!(f, "pca9685:{}", bus.display()),
-            Self::Pimoroni(bus) => write!(f, "pimoroni:{}", bus.display()),
-            Self::Dynamixel(port) => write!(f, "dynamixel:{}", port.display()),
-            Self::Feetech(port) => write!(f, "feetech:{}", port.display()),
-            Self::Waveshare(port) => write!(f, "waveshare:{}", port.display()),
-            Self::Visca(host) => write!(f, "visca:{host}"),
+            Self::None | Self::Uvc => f.write_str(kind),
+            Self::Visca(host) => write!(f, "{kind}:{host}"),
+            Self::Pca9685(path)
+            | Self::Pimoroni(path)
+            | Self::Dynamixel(path)
+            | Self::Feetech(path)
+            | Self::Waveshare(path) => write!(f, "{kind}:{}", path.display()),
         }
     }
 }

@@ -17,28 +17,23 @@ const ANGLES: RangeInclusive<f64> = -180.0..=180.0;
 #[serde(default, deny_unknown_fields)]
 pub struct HeadSettings {
     pub address: HeadAddress,
-    /// The pan and tilt servos' PCA9685 channels, or their ids on a servo bus.
-    #[serde(alias = "ids", skip_serializing_if = "Option::is_none")]
+    /// The pan and tilt servos' channels on a PCA9685.
     pub channels: Option<[u8; 2]>,
+    /// The pan and tilt servos' ids on a servo bus.
+    pub ids: Option<[u8; 2]>,
     #[serde(with = "ranges")]
     pub limits: Limits,
     /// Home, in degrees from the middle of the servos' own travel.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub home: Option<Pose>,
     /// Keep the motors powered after parking.
     pub hold: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub baud: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub i2c_address: Option<u8>,
     /// A hobby servo's pulses at −90° and at 90°.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub pulse_us: Option<[f64; 2]>,
     /// A PCA9685's clock, if it was measured.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub oscillator_mhz: Option<f64>,
     /// A VISCA camera's position units in one degree.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub units_per_degree: Option<f64>,
 }
 
@@ -54,6 +49,7 @@ impl HeadSettings {
         Self {
             address,
             channels: None,
+            ids: None,
             limits: SAFE_LIMITS,
             home: None,
             hold: false,
@@ -73,10 +69,9 @@ impl HeadSettings {
             require(key, low <= high, "the lower limit comes first")?;
         }
         within("home", self.home.iter().flat_map(|home| [home.pan, home.tilt]), ANGLES)?;
-        if let Some([pan, tilt]) = self.channels {
-            let highest = if matches!(self.address, HeadAddress::Pca9685(_)) { 15 } else { 252 };
-            within("channels", [pan, tilt], 0..=highest)?;
-            require("channels", pan != tilt, "pan and tilt need a servo each")?;
+        for (key, servos, highest) in [("channels", self.channels, 15), ("ids", self.ids, 252)] {
+            within(key, servos.into_iter().flatten(), 0..=highest)?;
+            require(key, servos.is_none_or(|[pan, tilt]| pan != tilt), "pan and tilt need a servo each")?;
         }
         if let Some([short, long]) = self.pulse_us {
             within("pulse_us", [short, long], 300.0..=3000.0)?;
@@ -85,7 +80,48 @@ impl HeadSettings {
         within("baud", self.baud, 9600..=4_500_000)?;
         within("i2c_address", self.i2c_address, 0x08..=0x7F)?;
         within("oscillator_mhz", self.oscillator_mhz, 20.0..=30.0)?;
-        within("units_per_degree", self.units_per_degree, 1.0..=180.0)
+        within("units_per_degree", self.units_per_degree, 1.0..=180.0)?;
+        self.check_kind()
+    }
+
+    /// A key that the head would ignore is most likely a mistake for another, and the wrong servos would move.
+    fn check_kind(&self) -> Result<(), WrongValue> {
+        let kind = self.address.kind();
+        let keys: [(&str, bool, &[&str]); 7] = [
+            ("channels", self.channels.is_some(), &["pca9685"]),
+            ("ids", self.ids.is_some(), &["dynamixel", "feetech"]),
+            ("baud", self.baud.is_some(), &["dynamixel", "feetech", "waveshare"]),
+            ("i2c_address", self.i2c_address.is_some(), &["pca9685", "pimoroni"]),
+            ("pulse_us", self.pulse_us.is_some(), &["pca9685", "pimoroni"]),
+            ("oscillator_mhz", self.oscillator_mhz.is_some(), &["pca9685"]),
+            ("units_per_degree", self.units_per_degree.is_some(), &["visca"]),
+        ];
+        keys.into_iter().filter(|&(_, is_set, _)| is_set && self.address != HeadAddress::None).try_for_each(
+            |(key, _, kinds)| require(key, kinds.contains(&kind), &format!("it is for {}, not {kind}", kinds.join(" or "))),
+        )
+    }
+
+    /// These settings, for a head that the user names outright. Another head does not inherit wide limits,
+    /// and another kind of head inherits no wiring.
+    pub fn moved_to(&self, address: HeadAddress) -> Self {
+        if self.address == HeadAddress::None || self.address.lasting() == address.lasting() {
+            return Self { address, ..self.clone() };
+        }
+        let limits = Limits { min: self.limits.nearest(SAFE_LIMITS.min), max: self.limits.nearest(SAFE_LIMITS.max) };
+        let wiring = if self.address.kind() == address.kind() { self.clone() } else { Self::default() };
+        Self { address, limits, ..wiring }
+    }
+
+    /// Names the head, with every setting that changes which motor turns or how far.
+    pub fn identity(&self) -> String {
+        let details = [
+            self.channels.or(self.ids).map(|servos| format!(" servos {servos:?}")),
+            self.i2c_address.map(|address| format!(" at {address:#04x}")),
+            self.pulse_us.map(|pulses| format!(" pulses {pulses:?}")),
+            self.oscillator_mhz.map(|clock| format!(" clock {clock}")),
+            self.units_per_degree.map(|units| format!(" units {units}")),
+        ];
+        [self.address.lasting().to_string()].into_iter().chain(details.into_iter().flatten()).collect()
     }
 }
 

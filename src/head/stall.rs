@@ -33,7 +33,7 @@ impl Stall {
             let (goal, angle) = (axes(goal)[index], axes(measured)[index]);
             if (angle - axis.resting).abs() > STIRRED {
                 *axis = Axis { resting: angle, ..Axis::default() };
-            } else if (angle - goal).abs() <= FAR {
+            } else if (angle - goal).abs() <= if axis.stuck { STIRRED } else { FAR } {
                 axis.far_since = None;
             } else if now - *axis.far_since.get_or_insert(now) > PATIENCE {
                 (axis.stuck, axis.far_since, overdue) = (true, None, Some(name));

@@ -106,7 +106,7 @@ pub struct ServoBus<F, W> {
 
 impl<F: Family, W: Wire> ServoBus<F, W> {
     pub fn connect(mut wire: W, settings: &HeadSettings) -> Result<Self> {
-        let ids = settings.channels.unwrap_or(IDS);
+        let ids = settings.ids.unwrap_or(IDS);
         let mut meet = |id| {
             let servo = F::inspect(|register| read::<F>(&mut wire, id, register))
                 .with_context(|| format!("{} servo {id}", F::NAME))?;

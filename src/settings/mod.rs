@@ -1,0 +1,76 @@
+//! What is remembered between runs: the camera, the head and their calibration, in one TOML file.
+
+mod calibration;
+mod document;
+mod file;
+mod lens_file;
+mod profiles;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+pub use self::calibration::Calibration;
+use self::document::Stored;
+pub use self::profiles::profile_names;
+use crate::camera::{CameraSettings, without_password};
+use crate::head::HeadSettings;
+use crate::wrong_value::WrongValue;
+
+/// The service's settings, which also serve a user who has none.
+pub const SYSTEM_PATH: &str = "/etc/fovea-edge/settings.toml";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub camera: CameraSettings,
+    pub head: HeadSettings,
+    pub calibration: Calibration,
+}
+
+impl Settings {
+    /// The user's own file, in the XDG config folder. It need not exist.
+    pub fn user_path() -> Result<PathBuf> {
+        let folder = dirs::config_dir().context("this user has no home folder; name a settings file with --config")?;
+        Ok(folder.join("fovea-edge").join("settings.toml"))
+    }
+
+    /// Reads `file`, which must exist; or else the user's file, the system's or the defaults, whichever comes first.
+    pub fn load(file: Option<&Path>) -> Result<Self> {
+        let usual = || Self::user_path().into_iter().chain([SYSTEM_PATH.into()]).find(|path| path.exists());
+        let Some(path) = file.map(Path::to_owned).or_else(usual) else { return Ok(Self::default()) };
+        file::read(&path)
+            .and_then(|text| document::parse(&text))
+            .with_context(|| format!("cannot use the settings in {}", path.display()))
+    }
+
+    /// Brings the file up to date in one step. Its comments, and the values that are still right, stay as written.
+    pub fn store(&self, path: &Path) -> Result<()> {
+        let has_password = self.camera.source.as_ref().is_some_and(|source| without_password(source) != *source);
+        document::store(self, path, has_password)
+    }
+}
+
+impl Stored for Settings {
+    fn check(&self) -> Result<(), WrongValue> {
+        check_camera(&self.camera).map_err(|wrong| wrong.under("camera"))?;
+        self.head.check().map_err(|wrong| wrong.under("head"))?;
+        self.calibration.check().map_err(|wrong| wrong.under("calibration"))
+    }
+}
+
+/// Checks one value at a time, to learn which key is at fault.
+fn check_camera(camera: &CameraSettings) -> Result<(), WrongValue> {
+    let blank = CameraSettings::default;
+    let singles = [
+        ("size", CameraSettings { size: camera.size, ..blank() }),
+        ("fps", CameraSettings { fps: camera.fps, ..blank() }),
+        ("max_exposure_ms", CameraSettings { max_exposure_ms: camera.max_exposure_ms, ..blank() }),
+    ];
+    singles.into_iter().try_for_each(|(key, single)| {
+        single.check().map_err(|error| WrongValue { key: key.to_owned(), reason: error.to_string() })
+    })
+}
