@@ -1,6 +1,7 @@
 //! Finds a target with a log-polar retina and keeps a pan-tilt camera looking at it.
 
 pub mod board;
+pub mod calibrate;
 pub mod camera;
 pub mod dataset;
 pub mod eval;
@@ -15,6 +16,5 @@ pub mod retina;
 pub mod robot;
 pub mod search;
 pub mod settings;
-pub mod wrong_value;
 pub mod sim;
 pub mod wrong_value;

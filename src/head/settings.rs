@@ -97,7 +97,9 @@ impl HeadSettings {
             ("units_per_degree", self.units_per_degree.is_some(), &["visca"]),
         ];
         keys.into_iter().filter(|&(_, is_set, _)| is_set && self.address != HeadAddress::None).try_for_each(
-            |(key, _, kinds)| require(key, kinds.contains(&kind), &format!("it is for {}, not {kind}", kinds.join(" or "))),
+            |(key, _, kinds)| {
+                require(key, kinds.contains(&kind), &format!("it is for {}, not {kind}", kinds.join(" or ")))
+            },
         )
     }
 

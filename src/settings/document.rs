@@ -10,7 +10,7 @@ use toml::{Table, Value};
 use toml_edit::{DocumentMut, Item, TableLike};
 
 use super::file;
-use crate::wrong_value::WrongValue;
+use crate::wrong_value::{WrongValue, require};
 
 const FORMAT_KEY: &str = "format";
 const FORMAT: i64 = 1;
@@ -34,9 +34,22 @@ pub fn parse<T: Stored>(text: &str) -> Result<T> {
         let reason = format!("this fovea-edge reads format {FORMAT} only; upgrade it, or run `calibrate` afresh");
         ensure!(is_known, wrong(WrongValue { key: FORMAT_KEY.to_owned(), reason }));
     }
-    let value = T::deserialize(Deserializer::from(table)).map_err(|error| explain(text, &error, &keys))?;
-    value.check().map_err(wrong)?;
+    let value = T::deserialize(Deserializer::from(table.clone())).map_err(|error| explain(text, &error, &keys))?;
+    check_lists(table.get_ref(), &Table::try_from(&value)?).and_then(|()| value.check()).map_err(wrong)?;
     Ok(value)
+}
+
+/// The parser drops whatever a list of fixed length has in excess.
+fn check_lists(written: &DeTable<'_>, read: &Table) -> Result<(), WrongValue> {
+    written.iter().try_for_each(|(key, value)| match (value.get_ref(), read.get(key.get_ref().as_ref())) {
+        (DeValue::Table(inner), Some(Value::Table(read))) => {
+            check_lists(inner, read).map_err(|it| it.under(key.get_ref()))
+        }
+        (DeValue::Array(list), Some(Value::Array(read))) => {
+            require(key.get_ref(), list.len() == read.len(), &format!("it takes {} values", read.len()))
+        }
+        _ => Ok(()),
+    })
 }
 
 /// Every key's dotted path, and where it is written.

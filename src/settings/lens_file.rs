@@ -119,7 +119,11 @@ fn yaml_entries(text: &str) -> Result<Vec<Entry>> {
             (Event::DocumentEnd | Event::StreamEnd, _) => return Ok(entries),
             (Event::Alias(_), _) => bail!("line {}: aliases are not supported; write the value out", mark.line()),
             (Event::Scalar(name, ..), Some((true, key @ None))) => {
-                entries.extend((depth == 1).then(|| Entry { key: name.clone(), line: mark.line(), values: Vec::new() }));
+                entries.extend((depth == 1).then(|| Entry {
+                    key: name.clone(),
+                    line: mark.line(),
+                    values: Vec::new(),
+                }));
                 *key = Some(name);
             }
             (Event::Scalar(value, ..), Some((_, key))) => {

@@ -48,7 +48,11 @@ fn what_is_stored_reads_back() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("new/settings.toml");
     let stored = Settings {
-        camera: CameraSettings { source: Some("a \"b\"\n[c]".into()), size: Some(Size::new(640, 480)), ..Default::default() },
+        camera: CameraSettings {
+            source: Some("a \"b\"\n[c]".into()),
+            size: Some(Size::new(640, 480)),
+            ..Default::default()
+        },
         head: HeadSettings { ids: Some([3, 4]), ..HeadSettings::at("feetech:/dev/ttyTHS1".parse().unwrap()) },
         calibration: measured(),
     };
@@ -155,7 +159,8 @@ fn lens_files_project_as_opencv_does() {
 #[test]
 fn each_distortion_model_keeps_its_order() {
     let distortion = |model, numbers| {
-        let text = ROS.replace("plumb_bob", model).replace("-0.300000, 0.100000, 0.001000, -0.002000, -0.010000", numbers);
+        let text =
+            ROS.replace("plumb_bob", model).replace("-0.300000, 0.100000, 0.001000, -0.002000, -0.010000", numbers);
         lens("ros.yaml", &text).map(|lens| lens.distortion)
     };
     assert_eq!(
