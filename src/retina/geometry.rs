@@ -129,7 +129,7 @@ impl UnitRow {
         if self.footprint * fixation.radius < SMOOTH_FROM {
             Reads::Bilinear(fixation.place(self.middle))
         } else {
-            Reads::Area(self.taps.map(|tap| fixation.place(tap)))
+            Reads::Area(std::array::from_fn(|tap| fixation.place(self.taps[tap])))
         }
     }
 }
@@ -164,6 +164,7 @@ impl Fixation {
         Self { warp: [[cos, -sin * mirror], [sin, cos * mirror]], ..self }
     }
 
+    #[inline]
     fn place(self, unit: Tap) -> Tap {
         let axis = |origin: f32, [from_x, from_y]: [f32; 2]| {
             let term = |k: usize| self.radius * (from_x * unit.x[k] + from_y * unit.y[k]);

@@ -2,18 +2,31 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 pub(crate) mod cuda;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod fetch;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod lanes;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod reader;
 mod scalar;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod simd;
+#[cfg(test)]
+mod tests;
 
 use super::{DEVIATION, normalise};
 use crate::picture::{Layout, Picture};
 
 /// The pixels that a smoothed sample averages, however wide its footprint.
 pub(crate) const TAPS: usize = 8;
+
+/// The samples that the SIMD kernel takes together. Shorter rows are left to the scalar one.
+const RUN: usize = 32;
 
 /// Puts a read at `x[0] + x[1] * u + x[2] * v`, and likewise y, for each column's vector (u, v).
 #[derive(Clone, Copy, Debug)]
@@ -61,13 +74,14 @@ impl Palette {
 pub enum Kernel {
     Scalar,
     Avx2,
+    Avx512,
     Neon,
 }
 
 impl Kernel {
     /// Those that this processor runs, slowest first.
     pub fn available() -> Vec<Self> {
-        [Self::Scalar, Self::Avx2, Self::Neon].into_iter().filter(|kernel| kernel.runs_here()).collect()
+        [Self::Scalar, Self::Avx2, Self::Avx512, Self::Neon].into_iter().filter(|kernel| kernel.runs_here()).collect()
     }
 
     pub fn fastest() -> Self {
@@ -79,6 +93,8 @@ impl Kernel {
             Self::Scalar => true,
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma"),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => is_x86_feature_detected!("avx512f"),
             #[cfg(target_arch = "aarch64")]
             Self::Neon => std::arch::is_aarch64_feature_detected!("neon"),
             _ => false,
@@ -87,12 +103,14 @@ impl Kernel {
 
     /// Writes the row's red, green and blue.
     pub(super) fn sample(self, picture: &Picture, row: &Row, palette: &Palette, out: [&mut [f32]; 3]) {
-        // Vector reads are whole words, which the smallest pictures cannot supply.
-        let vectored = self.runs_here() && picture.bytes().len() >= 8;
+        let vectored = self.runs_here() && row.columns[0].len() >= RUN;
         match self {
-            // SAFETY: the processor has the instructions and the picture has 8 bytes.
+            // SAFETY: the processor has the instructions.
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 if vectored => unsafe { avx2::sample(picture, row, palette, out) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 if vectored => unsafe { avx512::sample(picture, row, palette, out) },
             // SAFETY: as above.
             #[cfg(target_arch = "aarch64")]
             Self::Neon if vectored => unsafe { neon::sample(picture, row, palette, out) },

@@ -2,16 +2,13 @@
 
 use std::arch::aarch64::*;
 
-use super::lanes::{self, Lanes, operations};
-use super::{Palette, Row};
+use super::lanes::{Lanes, operations};
+use super::{Palette, Row, simd};
 use crate::picture::Picture;
 
-/// # Safety
-/// The processor has NEON, and the picture's buffer has at least 8 bytes.
 #[target_feature(enable = "neon")]
-pub(super) unsafe fn sample(picture: &Picture, row: &Row, palette: &Palette, out: [&mut [f32]; 3]) {
-    // SAFETY: the caller vouches for the buffer.
-    unsafe { lanes::sample(Neon, picture, row, palette, out) }
+pub(super) fn sample(picture: &Picture, row: &Row, palette: &Palette, out: [&mut [f32]; 3]) {
+    simd::sample(Neon, picture, row, palette, out);
 }
 
 #[derive(Clone, Copy)]
@@ -39,25 +36,18 @@ impl Lanes for Neon {
         fn truncate(a: Floats) -> Words = vcvtq_u32_f32(a);
         fn to_floats(a: Words) -> Floats = vcvtq_f32_u32(a);
         fn word(value: u32) -> Words = vdupq_n_u32(value);
+        fn load_words(words: &[u32]) -> Words = vld1q_u32(words[..4].as_ptr());
+        fn store_words(words: Words, out: &mut [u32]) -> () = vst1q_u32(out[..4].as_mut_ptr(), words);
+        fn load_halves(pairs: &[u64]) -> [Words; 2] = {
+            let uint32x4x2_t(low, high) = vld2q_u32(pairs[..4].as_ptr().cast());
+            [low, high]
+        };
         fn plus(a: Words, b: Words) -> Words = vaddq_u32(a, b);
         fn minus(a: Words, b: Words) -> Words = vsubq_u32(a, b);
         fn times(a: Words, b: Words) -> Words = vmulq_u32(a, b);
         fn and(a: Words, b: Words) -> Words = vandq_u32(a, b);
-        fn least(a: Words, b: Words) -> Words = vminq_u32(a, b);
+        fn or(a: Words, b: Words) -> Words = vorrq_u32(a, b);
         fn left(a: Words, bits: Words) -> Words = vshlq_u32(a, vreinterpretq_s32_u32(bits));
         fn right(a: Words, bits: Words) -> Words = vshlq_u32(a, vnegq_s32(vreinterpretq_s32_u32(bits)));
-    }
-
-    #[inline(always)]
-    unsafe fn gather(self, bytes: &[u8], offsets: Words) -> Words {
-        let mut words = [0; 4];
-        // SAFETY: `words` is one vector long, and the caller vouches for the offsets.
-        unsafe {
-            vst1q_u32(words.as_mut_ptr(), offsets);
-            for word in &mut words {
-                *word = bytes.as_ptr().add(*word as usize).cast::<u32>().read_unaligned();
-            }
-            vld1q_u32(words.as_ptr())
-        }
     }
 }
