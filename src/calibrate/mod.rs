@@ -14,6 +14,7 @@ mod speed;
 mod tests;
 
 use anyhow::{Context, Result, ensure};
+use serde::Serialize;
 
 use self::mechanics::{Commands, Mechanics, Turn, between};
 use self::patches::{FEWEST, Match, Reference};
@@ -38,7 +39,7 @@ pub struct Known {
     pub dynamics: Dynamics,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Measured {
     pub lens: Lens,
     pub mount: Mount,

@@ -1,8 +1,11 @@
 //! The command line: one file for each command.
 
+mod calibrate;
 mod engine;
+mod head;
 mod locate;
 mod output;
+mod release;
 mod retina;
 mod rig;
 mod simulate;
@@ -33,8 +36,12 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Measure the camera and the head from a few small moves, and remember them
+    Calibrate(calibrate::Calibrate),
     /// Find a target in photos
     Locate(locate::Locate),
+    /// Cut the power to a head's servos, as after a crash
+    Release(release::Release),
     /// Save the retina's glimpse of a photo as a picture
     Retina(retina::Retina),
     /// Score the closed loop on a simulated rig, before labelled photos
@@ -47,7 +54,9 @@ impl Cli {
     pub fn run(self) -> Result<()> {
         match self.command {
             None => self.track.run(),
+            Some(Command::Calibrate(command)) => command.run(),
             Some(Command::Locate(command)) => command.run(),
+            Some(Command::Release(command)) => command.run(),
             Some(Command::Retina(command)) => command.run(),
             Some(Command::Simulate(command)) => command.run(),
             Some(Command::Targets(command)) => command.run(),

@@ -1,33 +1,42 @@
-//! The flags that say which camera and head to use.
+//! The flags that say which camera and head to use, laid over the stored settings.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
 use fovea_edge::camera::{self, CameraSettings};
-use fovea_edge::gaze::{Lens, Rig};
-use fovea_edge::head::{Head, HeadAddress, HeadSettings};
+use fovea_edge::gaze::Dynamics;
+use fovea_edge::geometry::Limits;
+use fovea_edge::head::Head;
 use fovea_edge::robot::Devices;
+use fovea_edge::settings::{Calibration, Settings};
 use fovea_edge::sim::World;
+use log::{info, warn};
 
+use super::head::HeadFlags;
 use super::values;
 
 #[derive(Args)]
 #[command(next_help_heading = "Camera and head")]
 pub struct RigFlags {
     /// A V4L2 device, csi:N, an RTSP URL, a video, a folder of frames, or - for Y4M on standard input
-    /// [default: the first camera]
+    /// [default: the stored camera, or else the first]
     #[arg(long, value_name = "CAMERA")]
     camera: Option<String>,
-    /// KIND:ADDRESS, such as pca9685:/dev/i2c-1 or dynamixel:/dev/ttyUSB0; uvc; or none
-    #[arg(long, value_name = "HEAD")]
-    head: Option<HeadAddress>,
-    /// The camera's horizontal field of view [default: 62]
+    #[command(flatten)]
+    head: HeadFlags,
+    /// The camera's horizontal field of view [default: as calibrated, or else 62]
     #[arg(long, value_name = "DEGREES", value_parser = values::fov)]
-    fov: Option<f64>,
+    pub fov: Option<f64>,
+    /// A calibration file, a ROS or OpenCV lens file, or a profile such as pi-camera-2 or sg90; may be repeated
+    #[arg(long, value_name = "FILE")]
+    calibration: Vec<PathBuf>,
+    /// The settings file [default: ~/.config/fovea-edge/settings.toml, or else /etc/fovea-edge/settings.toml]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
     /// Use a simulated camera and head, before a built-in scene with two dogs
-    #[arg(long, conflicts_with_all = ["camera", "head", "fov"])]
-    demo: bool,
+    #[arg(long, conflicts_with_all = ["camera", "HeadFlags", "fov", "calibration", "config"])]
+    pub demo: bool,
 }
 
 impl RigFlags {
@@ -35,13 +44,62 @@ impl RigFlags {
         if self.demo {
             return Ok(World::demo()?.into_devices());
         }
-        let camera = camera::open(&CameraSettings { source: self.camera.clone(), ..CameraSettings::default() })?;
-        let settings = HeadSettings::at(self.head.clone().unwrap_or_default());
-        let mut rig = Rig::fixed(self.fov.unwrap_or(Lens::USUAL_FOV));
-        let Some(head) = Head::open(&settings, Some(Path::new(&camera.name())))? else {
-            return Ok(Devices { camera, head: None, rig });
-        };
-        (rig.limits, rig.dynamics) = (head.limits(), head.dynamics());
-        Ok(Devices { camera, head: Some(Box::new(head)), rig })
+        Ok(self.connect(Settings::load(self.config.as_deref())?)?.0)
     }
+
+    /// Opens the devices. Returns with them the settings in force, under names that are fit to store.
+    pub fn connect(&self, stored: Settings) -> Result<(Devices, Settings)> {
+        let given = self.given_calibration()?;
+        let (mut camera_settings, is_stored_camera) = self.camera_over(stored.camera);
+        let mut head_settings = self.head.over(&stored.head)?;
+
+        let camera = camera::open(&camera_settings)?;
+        let source = camera_settings.source.get_or_insert_with(|| camera.name());
+        *source = lasting_source(source);
+        let camera_name = camera::without_password(source);
+
+        // Pictures that the head does not move would drive it to its limits.
+        if !(self.head.names_one() || camera.is_live() && is_stored_camera || head_settings.is_none()) {
+            info!("{} stays still, as {camera_name} is not its camera; --head drives it", head_settings.address);
+            head_settings = Default::default();
+        }
+        head_settings.address = head_settings.address.lasting();
+        let head = Head::open(&head_settings, Some(Path::new(source)).filter(|path| path.exists()))?;
+
+        let head_name = head_settings.identity();
+        let valid = stored.calibration.valid_for(&camera_name, &head_name);
+        if valid != stored.calibration && head.is_some() && given.mount.is_none() {
+            warn!("the stored calibration is for another camera or head; run `fovea-edge calibrate` on these");
+        }
+        let calibration = Calibration { camera: Some(camera_name), head: Some(head_name), ..valid.beneath(given) };
+        let rig = match &head {
+            Some(head) => calibration.rig(head.limits(), head.dynamics()),
+            None => calibration.rig(Limits::FIXED, Dynamics::default()),
+        };
+        let devices = Devices { camera, head: head.map(|head| Box::new(head) as _), rig };
+        Ok((devices, Settings { camera: camera_settings, head: head_settings, calibration }))
+    }
+
+    /// The camera's settings, and whether it is the stored camera. Another one inherits none of that one's mode.
+    fn camera_over(&self, stored: CameraSettings) -> (CameraSettings, bool) {
+        match (&self.camera, &stored.source) {
+            (Some(given), Some(source)) if lasting_source(given) != lasting_source(source) => {
+                (CameraSettings { source: self.camera.clone(), ..CameraSettings::default() }, false)
+            }
+            _ => (CameraSettings { source: self.camera.clone().or(stored.source.clone()), ..stored }, true),
+        }
+    }
+
+    fn given_calibration(&self) -> Result<Calibration> {
+        let mut all = self.calibration.iter().map(|name| Calibration::load(name));
+        let files = all.try_fold(Calibration::default(), |below, next| next.map(|next| below.beneath(next)))?;
+        Ok(files.beneath(Calibration { fov: self.fov, ..Calibration::default() }))
+    }
+}
+
+/// A name for a camera that holds after a reboot, and in any working folder.
+fn lasting_source(source: &str) -> String {
+    let name = camera::stable_name(source);
+    let absolute = std::path::absolute(&name).ok().filter(|path| name != "-" && path.exists());
+    absolute.map_or(name, |path| path.display().to_string())
 }

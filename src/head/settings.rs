@@ -61,6 +61,10 @@ impl HeadSettings {
         }
     }
 
+    pub fn is_none(&self) -> bool {
+        self.address == HeadAddress::None
+    }
+
     /// Finds the first value that no head could work with.
     pub fn check(&self) -> Result<(), WrongValue> {
         let Limits { min, max } = self.limits;
@@ -96,17 +100,15 @@ impl HeadSettings {
             ("oscillator_mhz", self.oscillator_mhz.is_some(), &["pca9685"]),
             ("units_per_degree", self.units_per_degree.is_some(), &["visca"]),
         ];
-        keys.into_iter().filter(|&(_, is_set, _)| is_set && self.address != HeadAddress::None).try_for_each(
-            |(key, _, kinds)| {
-                require(key, kinds.contains(&kind), &format!("it is for {}, not {kind}", kinds.join(" or ")))
-            },
-        )
+        keys.into_iter().filter(|&(_, is_set, _)| is_set && !self.is_none()).try_for_each(|(key, _, kinds)| {
+            require(key, kinds.contains(&kind), &format!("it is for {}, not {kind}", kinds.join(" or ")))
+        })
     }
 
     /// These settings, for a head that the user names outright. Another head does not inherit wide limits,
     /// and another kind of head inherits no wiring.
     pub fn moved_to(&self, address: HeadAddress) -> Self {
-        if self.address == HeadAddress::None || self.address.lasting() == address.lasting() {
+        if self.is_none() || self.address.lasting() == address.lasting() {
             return Self { address, ..self.clone() };
         }
         let limits = Limits { min: self.limits.nearest(SAFE_LIMITS.min), max: self.limits.nearest(SAFE_LIMITS.max) };

@@ -56,21 +56,8 @@ impl Settings {
 
 impl Stored for Settings {
     fn check(&self) -> Result<(), WrongValue> {
-        check_camera(&self.camera).map_err(|wrong| wrong.under("camera"))?;
+        self.camera.check().map_err(|wrong| wrong.under("camera"))?;
         self.head.check().map_err(|wrong| wrong.under("head"))?;
         self.calibration.check().map_err(|wrong| wrong.under("calibration"))
     }
-}
-
-/// Checks one value at a time, to learn which key is at fault.
-fn check_camera(camera: &CameraSettings) -> Result<(), WrongValue> {
-    let blank = CameraSettings::default;
-    let singles = [
-        ("size", CameraSettings { size: camera.size, ..blank() }),
-        ("fps", CameraSettings { fps: camera.fps, ..blank() }),
-        ("max_exposure_ms", CameraSettings { max_exposure_ms: camera.max_exposure_ms, ..blank() }),
-    ];
-    singles.into_iter().try_for_each(|(key, single)| {
-        single.check().map_err(|error| WrongValue { key: key.to_owned(), reason: error.to_string() })
-    })
 }

@@ -1,7 +1,11 @@
 //! Tests of the `fovea-edge` binary, as its users run it. One module for each command.
 
+#[cfg(target_os = "linux")]
+mod calibrate;
 mod locate;
 mod retina;
+#[cfg(target_os = "linux")]
+mod robot;
 mod simulate;
 mod track;
 
