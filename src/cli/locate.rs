@@ -187,7 +187,7 @@ fn drawing_name(photo: &Path, taken: &mut HashSet<String>) -> String {
     name
 }
 
-fn draw(picture: &Picture, located: &Located, verdict: &str) -> image::RgbImage {
+pub fn draw(picture: &Picture, located: &Located, verdict: &str) -> image::RgbImage {
     let mut image = picture.to_rgb();
     let overlay = Overlay {
         size: picture.size(),

@@ -2,6 +2,7 @@
 
 mod calibrate;
 mod engine;
+mod eval;
 mod head;
 mod locate;
 mod output;
@@ -46,6 +47,9 @@ enum Command {
     Retina(retina::Retina),
     /// Score the closed loop on a simulated rig, before labelled photos
     Simulate(simulate::Simulate),
+    /// Measure a model on labelled photos, as the papers do
+    #[command(subcommand)]
+    Eval(eval::Eval),
     /// List what --target can name
     Targets(targets::Targets),
 }
@@ -59,6 +63,7 @@ impl Cli {
             Some(Command::Release(command)) => command.run(),
             Some(Command::Retina(command)) => command.run(),
             Some(Command::Simulate(command)) => command.run(),
+            Some(Command::Eval(command)) => command.run(),
             Some(Command::Targets(command)) => command.run(),
         }
     }

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::calibration::Calibration;
 use self::document::Stored;
+pub use self::file::replace;
 pub use self::profiles::profile_names;
 use crate::camera::{CameraSettings, without_password};
 use crate::head::HeadSettings;

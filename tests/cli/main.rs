@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod calibrate;
+mod eval;
 mod locate;
 mod retina;
 #[cfg(target_os = "linux")]

@@ -1,0 +1,96 @@
+//! `eval pointing`.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use fovea_edge::dataset::Dataset;
+use fovea_edge::eval::pointing::{self, Mask, Trial};
+use fovea_edge::eval::{Results, Staging};
+use fovea_edge::net::Target;
+
+use super::measurement::{Measurement, word};
+use crate::cli::locate::{self, Search};
+use crate::cli::{output, values};
+
+#[derive(Args)]
+pub struct Pointing {
+    /// What to find [default: each photo's own label, which is its first object's name]
+    #[arg(long, value_name = "NAME")]
+    target: Option<String>,
+    /// Other names in the data that count as the target
+    #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "target")]
+    also: Vec<String>,
+    #[command(flatten)]
+    search: Search,
+    /// Where an answer is right
+    #[arg(long, value_enum, default_value_t)]
+    mask: Mask,
+    /// Turn each photo clockwise
+    #[arg(long, value_name = "DEG", allow_negative_numbers = true, value_parser = values::within(-360.0..=360.0))]
+    roll: Option<f64>,
+    /// Paste each photo into one of twice its width, from those in this data set that lack the target
+    #[arg(long, value_name = "DATASET", requires = "target")]
+    paste: Option<PathBuf>,
+    /// With --out, how many photos to draw with their likelihood maps
+    #[arg(long, value_name = "N", default_value_t = 12)]
+    pictures: usize,
+    #[command(flatten)]
+    measurement: Measurement,
+}
+
+impl Pointing {
+    pub fn run(self) -> Result<()> {
+        let scenes = self.paste.as_deref().map(|path| Dataset::open(path, None)).transpose()?;
+        let options = vec![
+            ("target", Some(self.target.clone().unwrap_or("each photo's label".into()))),
+            ("search", Some(word(self.search.method))),
+            ("mask", Some(word(self.mask))),
+            ("roll", self.roll.map(|degrees| format!("{degrees}°"))),
+            ("pasted into", self.paste.as_ref().map(|path| path.display().to_string())),
+        ];
+        self.measurement.run(options, |net, survey| {
+            let target = self.target.as_ref().map(|name| Target::resolve(name, net.metadata())).transpose()?;
+            let policy = self.measurement.engine.policy(net);
+            let pointing = pointing::Pointing {
+                net,
+                search: &|picture, target| self.search.run(net, policy, picture, target),
+                target: target.as_ref(),
+                also: &self.also,
+                mask: self.mask,
+                staging: Staging { scenes: scenes.as_ref(), roll: self.roll.unwrap_or(0.0) as f32 },
+            };
+            let mut record =
+                self.measurement.out.as_deref().map(|folder| Record::new(folder, self.pictures)).transpose()?;
+            let (scores, coverage) =
+                pointing.run(survey, |trial| record.as_mut().map_or(Ok(()), |record| record.add(trial)))?;
+            Ok((Results::Pointing(Box::new(scores)), coverage))
+        })
+    }
+}
+
+/// A line for every trial, and pictures of the first few.
+struct Record<'a> {
+    folder: &'a Path,
+    lines: File,
+    pictures: std::ops::Range<usize>,
+}
+
+impl<'a> Record<'a> {
+    fn new(folder: &'a Path, pictures: usize) -> Result<Self> {
+        let path = folder.join("photos.jsonl");
+        let lines = File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(Self { folder, lines, pictures: 0..pictures })
+    }
+
+    fn add(&mut self, trial: &Trial) -> Result<()> {
+        writeln!(self.lines, "{}", serde_json::to_string(trial)?).context("cannot write photos.jsonl")?;
+        let Some(index) = self.pictures.next() else { return Ok(()) };
+        let verdict =
+            trial.judgement.as_ref().map_or("absent", |judgement| if judgement.right { "right" } else { "wrong" });
+        let picture = locate::draw(&trial.picture, &trial.located, &format!("{}: {verdict}", trial.target));
+        output::save_picture(&picture, &self.folder.join(format!("map-{index:03}.png")))
+    }
+}
