@@ -36,6 +36,9 @@ pub struct Board {
     pub i2c: PathBuf,
     /// The serial port on pins 8 and 10.
     pub uart: PathBuf,
+    pub has_usable_gpu: bool,
+    /// What to try when it runs slowly.
+    pub speed_fix: String,
     pub csi_program: CsiProgram,
     /// The most samples of a glimpse that it should search with.
     max_search_samples: Option<usize>,

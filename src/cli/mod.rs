@@ -1,10 +1,12 @@
 //! The command line: one file for each command.
 
 mod calibrate;
+mod doctor;
 mod engine;
 mod eval;
 mod head;
 mod locate;
+mod manual;
 mod output;
 mod release;
 mod retina;
@@ -39,8 +41,14 @@ pub struct Cli {
 enum Command {
     /// Measure the camera and the head from a few small moves, and remember them
     Calibrate(calibrate::Calibrate),
+    /// Print the script that completes this command in a shell
+    Completions(manual::Completions),
+    /// Check the camera, head, permissions, GPU and speed, and say how to fix each fault
+    Doctor(doctor::Doctor),
     /// Find a target in photos
     Locate(locate::Locate),
+    /// Write the man pages
+    Man(manual::Man),
     /// Cut the power to a head's servos, as after a crash
     Release(release::Release),
     /// Save the retina's glimpse of a photo as a picture
@@ -59,7 +67,10 @@ impl Cli {
         match self.command {
             None => self.track.run(),
             Some(Command::Calibrate(command)) => command.run(),
+            Some(Command::Completions(command)) => command.run(),
+            Some(Command::Doctor(command)) => command.run(),
             Some(Command::Locate(command)) => command.run(),
+            Some(Command::Man(command)) => command.run(),
             Some(Command::Release(command)) => command.run(),
             Some(Command::Retina(command)) => command.run(),
             Some(Command::Simulate(command)) => command.run(),

@@ -2,8 +2,10 @@
 
 #[cfg(target_os = "linux")]
 mod calibrate;
+mod doctor;
 mod eval;
 mod locate;
+mod manual;
 mod retina;
 #[cfg(target_os = "linux")]
 mod robot;

@@ -1,0 +1,74 @@
+//! Checks the GPU, and how fast the net runs.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use fovea_edge::board::Board;
+use fovea_edge::geometry::Size;
+use fovea_edge::net::{Device, Model, Net, Wanted};
+use fovea_edge::picture::{Format, Layout, Picture};
+use fovea_edge::retina::{Fixation, Retina};
+
+use super::Finding;
+use crate::cli::engine::Engine;
+
+const FRAME: Size = Size::new(1280, 720);
+const TRIES: usize = 9;
+/// Pursuit takes one glimpse a frame.
+const SLOW_PURSUIT_MS: f64 = 1000.0 / 30.0;
+const SLOW_SEARCH_MS: f64 = 100.0;
+
+pub(super) fn check_gpu(board: Option<&Board>) -> Result<Finding> {
+    Ok(match Net::new(Model::builtin()?, Device::Cuda) {
+        Ok(net) => Finding::ok(format!("{}, which gives the processor's answers", net.describe())),
+        Err(error) if board.is_some_and(|board| board.has_usable_gpu) => Finding::warning(format!(
+            "{error:#}; it needs JetPack 5 or later with CUDA: `sudo apt install nvidia-cuda`"
+        )),
+        Err(error) => Finding::ok(format!("the processor is used ({})", error.root_cause())),
+    })
+}
+
+pub(super) fn check_speed(engine: &Engine) -> Result<Finding> {
+    let net = engine.start()?;
+    let retinas = &net.metadata().retinas;
+    let search = glimpse_ms(&net, engine.policy(&net).retina.unwrap_or(retinas[0]))?;
+    let pursuit = glimpse_ms(&net, retinas[retinas.len() - 1])?;
+    Ok(judge_speed(&net.describe(), search, pursuit, engine.board()))
+}
+
+/// The median time to sample a glimpse from a frame and answer it.
+fn glimpse_ms(net: &Net, retina: Retina) -> Result<f64> {
+    let layout = Layout::tight(Format::Yuyv, FRAME);
+    let picture = Picture::new(layout, vec![128; layout.bytes()])?;
+    let fixation = Fixation::new(FRAME.centre(), FRAME.short_side());
+    let mut times = [0.0; TRIES];
+    for time in &mut times {
+        let start = Instant::now();
+        net.look(&picture, retina, &[fixation], Wanted::MAPS)?;
+        *time = start.elapsed().as_secs_f64() * 1000.0;
+    }
+    times.sort_by(f64::total_cmp);
+    Ok(times[TRIES / 2])
+}
+
+fn judge_speed(backend: &str, search_ms: f64, pursuit_ms: f64, board: Option<&Board>) -> Finding {
+    let about = format!("{backend}: a glimpse takes {search_ms:.1} ms to search and {pursuit_ms:.1} ms to pursue");
+    if search_ms <= SLOW_SEARCH_MS && pursuit_ms <= SLOW_PURSUIT_MS {
+        return Finding::ok(about);
+    }
+    let fix = board.map_or("see with `top` what else is running", |board| &board.speed_fix);
+    Finding::warning(format!("{about}, so frames will be skipped; {fix}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cli::doctor::Verdict;
+
+    #[test]
+    fn a_slow_board_is_told_its_own_fix() {
+        assert_eq!(judge_speed("CPU", 40.0, 12.0, None).verdict, Verdict::Ok);
+        assert!(judge_speed("CPU", 90.0, 40.0, Board::named("orin").ok()).message.contains("jetson_clocks"));
+        assert!(judge_speed("CPU", 150.0, 20.0, Board::named("pi4").ok()).message.contains("get_throttled"));
+    }
+}
