@@ -16,5 +16,27 @@ build: setup
 setup:
 	@scripts/setup.sh
 
+.PHONY: deb test-arm test-cameras test-install vivid cross-tools
+
+deb: cross-tools ## Cross-compiles for a Jetson or a Raspberry Pi, and makes out/fovea-edge_arm64.deb
+	scripts/deb
+
+test-arm: build cross-tools ## Runs the tests and `locate` under qemu, as a Cortex-A57 and an A76
+	scripts/test-arm
+
+test-install: deb ## Runs the main job from the .deb and from `cargo install --git`
+	scripts/test-install
+
+test-cameras: setup ## Reads video files, RTSP and a GStreamer pipe, with the real programs
+	@scripts/need gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-good gstreamer1.0-tools python3-gi
+	cargo test --release --locked --workspace --lib -- --ignored camera::tests::programs
+
+vivid: setup ## Captures from the kernel's test camera, under qemu
+	@scripts/need cpio
+	scripts/vivid
+
+cross-tools: setup
+	@scripts/need libc6-dev-arm64-cross libgcc-s1-arm64-cross python3-venv qemu-user
+
 # Where scripts/setup.sh puts cargo on a machine that had none.
 export PATH := $(PATH):$(HOME)/.cargo/bin
