@@ -75,13 +75,14 @@ impl Reference {
             let afresh = self.follow(&levels, Matrix3::new_translation(&shift));
             best = std::cmp::max_by_key(best, afresh, |(_, pairs)| pairs.len());
         }
-        let (homography, pairs) = Some(best).filter(|(_, pairs)| pairs.len() >= FEWEST)?;
+        let (homography, pairs) = Some(best).filter(|(_, pairs)| !pairs.is_empty())?;
         self.last = homography;
         let pixel = |place: Place| Pixel::new(place.x as f32 * self.shrink as f32, place.y as f32 * self.shrink as f32);
         Some(pairs.into_iter().map(|(from, to)| Match { reference: pixel(from), seen: pixel(to) }).collect())
     }
 
     /// From coarse to fine. The homography warps the patches, and starts those that the level above lost.
+    /// The pairs are the finest level's that had enough, so that a blurred frame is still placed.
     fn follow(&self, levels: &[Grey], mut homography: Matrix3<f64>) -> (Matrix3<f64>, Vec<(Place, Place)>) {
         let (mut found, mut pairs) = (vec![None; self.patches.len()], Vec::new());
         for (level, grey) in levels.iter().enumerate().rev() {
@@ -94,8 +95,12 @@ impl Reference {
                 let seen = templates[level].as_ref().and_then(|template| template.seek(grey, start, warp));
                 *found = seen.map(|seen| seen * zoom(level)).filter(is_near);
             }
-            pairs = self.patches.iter().zip(&found).filter_map(|((place, _), seen)| Some((*place, (*seen)?))).collect();
-            homography = refit(homography, &pairs, DOUBT * zoom(level)).unwrap_or(homography);
+            let matched = self.patches.iter().zip(&found).filter_map(|((place, _), seen)| Some((*place, (*seen)?)));
+            let matched: Vec<_> = matched.collect();
+            if matched.len() >= FEWEST {
+                homography = refit(homography, &matched, DOUBT * zoom(level)).unwrap_or(homography);
+                pairs = matched;
+            }
         }
         (homography, pairs)
     }
@@ -127,7 +132,7 @@ fn project(homography: &Matrix3<f64>, place: Place) -> Place {
 
 /// Reweighted linear least squares, starting from the weights that `homography` gives.
 fn refit(homography: Matrix3<f64>, pairs: &[(Place, Place)], doubt: f64) -> Option<Matrix3<f64>> {
-    (0..3).try_fold(Some(homography).filter(|_| pairs.len() >= FEWEST)?, |homography, _| {
+    (0..3).try_fold(homography, |homography, _| {
         let (mut normal, mut moments) = (SMatrix::<f64, 8, 8>::zeros(), SVector::<f64, 8>::zeros());
         for &(from, to) in pairs {
             let trust = weight((project(&homography, from) - to).norm(), doubt);

@@ -155,6 +155,16 @@ fn a_slow_heads_top_speed_is_found_and_a_known_lens_is_kept() {
     assert_eq!(found.lens, setup.rig.lens);
 }
 
+#[test]
+fn a_fast_head_is_timed_through_its_blur_before_a_real_scene() {
+    let mut setup = small_rig();
+    setup.sensor.exposure = 0.025;
+    let photo = crate::photo::open(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/mountains.jpg").as_ref()).unwrap();
+    let found = run(setup, vec![Poster::new(&photo, 100.0)], 30.0, |pose| pose).unwrap();
+    assert!(errors(setup, found).iter().all(|(_, error, allowed)| error <= allowed), "{found:?}");
+    assert!(found.dynamics.speed > 150.0, "{found:?}");
+}
+
 fn refusal(setup: Setup, posters: Vec<Poster>, obey: Obey) -> String {
     run(setup, posters, 8.0, obey).unwrap_err().to_string()
 }

@@ -10,6 +10,7 @@ use fovea_edge::gaze::{Dynamics, Mount};
 use fovea_edge::geometry::{Limits, Pose, Time};
 use fovea_edge::robot::{Clock, Devices, Motors, Stop};
 use fovea_edge::settings::{Calibration, Settings};
+use fovea_edge::sim::World;
 use log::{info, warn};
 
 use super::output::{self, rounded};
@@ -41,7 +42,9 @@ impl Calibrate {
     pub fn run(self) -> Result<()> {
         let stop = stop_on_signal()?;
         if self.rig.demo {
-            return self.measure(self.rig.open()?, false, &stop).map(drop);
+            let mut world = World::demo()?;
+            world.posters.iter_mut().for_each(|poster| poster.path.sway = Pose::HOME);
+            return self.measure(world.into_devices(), false, &stop).map(drop);
         }
         let path = self.rig.config.clone().map_or_else(Settings::user_path, Ok)?;
         let is_new = self.rig.config.is_some() && !path.exists();

@@ -31,7 +31,6 @@ fn calibrates_a_miswired_robot_and_then_tracks_with_no_flags() {
     let robot = Robot::new(miswired(), cat_in_the_mountains());
     robot.store("# Mine\n[head]\nlimits.pan = [-30, 30] # free of the cable\n");
     let found = &results(robot.run("calibrate --camera - --head HEAD --json", &[]))[0];
-    println!("{found}\n{}", fs::read_to_string(robot.settings()).unwrap());
     let near = |pointer, truth: f64, error| (found.pointer(pointer).unwrap().as_f64().unwrap() - truth).abs() < error;
     assert!(found["mount"]["swapped"] == true && near("/mount/roll", 8.0, 1.0));
     assert!(near("/mount/scale/pan", -1.2, 0.06) && near("/mount/scale/tilt", 0.9, 0.05));
@@ -62,6 +61,7 @@ fn calibrating_needs_a_head_and_a_live_camera() {
     assert_fails(&robot.run("calibrate --head HEAD --camera", &[&asset("cat.jpg")]), 1, "is a recording");
     assert_fails(&robot.run("calibrate --camera - --head HEAD --tilt-limits -1,1", &[]), 1, "no room");
     assert_fails(&robot.run("calibrate --camera - --head HEAD --ids 3,4", &[]), 1, "`ids`: it is for dynamixel");
+    assert_fails(&run("calibrate --demo --head uvc", &[]), 2, "cannot be used with");
     assert_fails(&run("calibrate --head servo", &[]), 2, "no known head");
     assert_eq!(robot.board().moves, 0);
 }

@@ -58,7 +58,7 @@ fn a_day_on_a_servo_bus_and_an_hour_on_each_head() {
 }
 
 #[test]
-#[ignore = "takes about a minute"]
+#[ignore = "takes ten seconds of processor time"]
 fn a_day_on_each_head() {
     Kind::all().for_each(|kind| soak(kind, 24));
 }
