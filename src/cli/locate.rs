@@ -88,7 +88,7 @@ impl Locate {
     pub fn run(self) -> Result<()> {
         let net = self.engine.start()?;
         let (target, policy) = (Target::resolve(&self.target, net.metadata())?, self.engine.policy(&net));
-        net.prepare(policy.retina.unwrap_or(net.metadata().retinas[0]))?;
+        net.prepare(policy.retina(&net))?;
         let mut names = HashSet::new();
         let mut jobs = self
             .photos

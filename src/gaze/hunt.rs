@@ -1,21 +1,27 @@
-//! Looks for a target: covert saccades within the frame, a scan of the head's reach, and confirmation over frames.
+//! Looks for a target with covert saccades within the frame, and with the head across its reach.
 
 use anyhow::Result;
 use ndarray::Array2;
 
+use super::Rig;
+use super::candidate::{Candidate, Verdict, examination};
 use super::memory::Memory;
 use super::scan::Scan;
-use super::tracker::Look;
-use super::{Direction, Rig};
+use super::tracker::{Fix, Look};
 use crate::geometry::{Pixel, Pose, Time};
-use crate::retina::Fixation;
-use crate::search::{Belief, Sighting, tune};
+use crate::search::{Belief, Sighting, Spot, tune};
 
-/// The most glimpses a frame. All but the first are spent only on a candidate.
-const GLIMPSES_A_FRAME: usize = 3;
+/// The most glimpses a frame that examine a candidate, beside the one that explores.
+const EXAMINATIONS_A_FRAME: usize = 2;
+
+/// The margin at which the belief's best place becomes a candidate.
+const PROMISING: f32 = -0.5;
 
 /// Glimpses that explore each stop of the scan before the head moves on.
-const GLIMPSES_A_STOP: usize = 12;
+const GLIMPSES_A_STOP: usize = 16;
+
+/// The same for a stop that faces a doubtful candidate, which may yet turn or come closer.
+const GLIMPSES_A_DOUBT: usize = 90;
 
 /// Degrees a second above which a frame is too blurred, and its pose too unsure, to search.
 const SACCADE: f64 = 45.0;
@@ -23,87 +29,61 @@ const SACCADE: f64 = 45.0;
 /// Seconds for which a stop is awaited. A head that cannot reach it must not end the scan.
 const PATIENCE: f64 = 4.0;
 
-/// Seconds for which the search keeps away from a rejected candidate.
+/// Seconds for which the search keeps away from a candidate that failed.
 const INHIBITION: f64 = 1.0;
 
-/// A thing that looks like the target.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Candidate {
-    /// Fixed to the scene.
-    pub direction: Direction,
-    /// In pixels.
-    pub radius: f32,
-    /// The sum of its glimpses' margins.
-    margins: f32,
-    glimpses: usize,
-    first_seen: Time,
-}
-
-enum Verdict {
-    Confirmed,
-    Rejected,
-    Open,
-}
-
-impl Candidate {
-    pub fn margin(&self) -> f32 {
-        self.margins / self.glimpses as f32
-    }
-
-    /// A sequential test: the more glimpses agree, the less each must exceed the bar.
-    fn verdict(&self, now: Time) -> Verdict {
-        let (lead, spread) = (self.margin() - tune("BAR", 1.0), tune("SPREAD", 2.0) / (self.glimpses as f32).sqrt());
-        if lead > spread && self.glimpses >= 4 && now > self.first_seen {
-            Verdict::Confirmed
-        } else if lead < -spread || self.glimpses >= 16 {
-            Verdict::Rejected
-        } else {
-            Verdict::Open
-        }
-    }
-}
+/// The smallest radius that it keeps away by, as a share of the picture's long side.
+const SHUNNED: f32 = 0.04;
 
 /// What one frame of the hunt came to.
 pub(super) struct Progress {
-    pub guess: Pixel,
-    pub margin: f32,
+    pub guess: Fix,
     pub likelihood: Option<Array2<f32>>,
     pub confirmed: Option<Candidate>,
+}
+
+/// A place where the head rests.
+#[derive(Clone, Copy, Debug)]
+struct Stop {
+    pose: Pose,
+    since: Time,
+    /// Exploring glimpses that it has had since the head came, and that it gets.
+    explored: usize,
+    glimpses: usize,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Hunt {
     memory: Memory,
     candidate: Option<Candidate>,
-    rejected: Vec<(Candidate, Time)>,
+    failed: Vec<(Candidate, Time)>,
+    /// The best doubtful candidate of this stop.
+    doubt: Option<Candidate>,
     /// Planned when the head first moves on.
     scan: Option<Scan>,
-    /// Where the head is sent, and since when.
-    stop: (Pose, Time),
-    /// Exploring glimpses since the head came to this stop.
-    explored: usize,
-    glimpses: usize,
+    stop: Stop,
+    turn: usize,
 }
 
 impl Hunt {
-    /// Looks first at `stop`.
-    pub fn new(stop: Pose, now: Time) -> Self {
-        let (memory, stop) = (Memory::default(), (stop, now));
-        Self { memory, candidate: None, rejected: Vec::new(), scan: None, stop, explored: 0, glimpses: 0 }
+    /// Looks first from `pose`.
+    pub fn new(pose: Pose, now: Time) -> Self {
+        let (memory, stop) = (Memory::default(), Stop { pose, since: now, explored: 0, glimpses: GLIMPSES_A_STOP });
+        Self { memory, candidate: None, failed: Vec::new(), doubt: None, scan: None, stop, turn: 0 }
     }
 
     /// Where the head should be.
-    pub fn stop(&self) -> Pose {
-        self.stop.0
+    pub fn pose(&self) -> Pose {
+        self.stop.pose
     }
 
     pub fn step(&mut self, look: &mut Look, rig: &Rig) -> Result<Progress> {
         let now = look.sight.time;
         if look.sight.head.rate.magnitude() > SACCADE {
-            self.explored = 0;
-            return Ok(Progress { guess: look.view.lens.centre, margin: f32::MIN, likelihood: None, confirmed: None });
+            let guess = Fix { at: look.view.lens.centre, margin: f32::NEG_INFINITY };
+            return Ok(Progress { guess, likelihood: None, confirmed: None });
         }
-        self.rejected.retain(|(_, time)| now - *time < INHIBITION);
+        self.failed.retain(|(_, time)| now - *time < INHIBITION);
         let (mut memory, steady) = (std::mem::take(&mut self.memory), look.steady);
         let progress = memory.revise(&steady, now, |belief| self.search(look, belief));
         self.memory = memory;
@@ -112,64 +92,86 @@ impl Hunt {
     }
 
     fn search(&mut self, look: &mut Look, belief: &mut Belief) -> Result<Progress> {
-        let mut confirmed = None;
-        for _ in 0..GLIMPSES_A_FRAME {
-            confirmed = self.glimpse(look, belief)?;
-            if confirmed.is_some() || (self.candidate.is_none() && belief.best().1 < tune("LEAD", 0.0)) {
-                break;
-            }
+        self.candidate = self.candidate.filter(|candidate| look.place(candidate.direction).is_some());
+        if self.candidate.is_none() {
+            self.explore(look, belief)?;
         }
-        let candidate = confirmed.or(self.candidate).and_then(|it| Some((look.place(it.direction)?, it.margin())));
-        let (guess, margin) = candidate.unwrap_or_else(|| belief.best());
-        Ok(Progress { guess, margin, likelihood: Some(belief.log_odds()), confirmed })
+        let mut confirmed = None;
+        for _ in 0..EXAMINATIONS_A_FRAME {
+            confirmed = confirmed.or(self.examine(look, belief)?);
+        }
+        let fix = |it: Candidate| Some(Fix { at: look.place(it.direction)?, margin: it.margin() });
+        let (at, log_odds) = belief.best(&[]);
+        let guess = confirmed.or(self.candidate).and_then(fix).unwrap_or(Fix { at, margin: look.margin(log_odds) });
+        Ok(Progress { guess, likelihood: Some(belief.log_odds()), confirmed })
     }
 
-    /// Takes one glimpse, of the candidate if there is one. Returns it once it is confirmed.
-    fn glimpse(&mut self, look: &mut Look, belief: &mut Belief) -> Result<Option<Candidate>> {
-        let (now, size) = (look.sight.time, look.view.lens.size);
-        let known = self.candidate.take().and_then(|it| Some((it, look.place(it.direction)?)));
-        let fixation = match known {
-            Some((candidate, at)) => Fixation::new(
-                at,
-                (tune("CR", 4.0) * candidate.radius).clamp(0.15 * size.long_side(), 0.6 * size.long_side()),
-            ),
-            None => {
-                self.explored += 1;
-                let shunned: Vec<_> =
-                    self.rejected.iter().filter_map(|(it, _)| Some((look.place(it.direction)?, it.radius))).collect();
-                belief.next_fixation(&shunned)
-            }
+    /// Takes a glimpse where the belief wants one, and makes a candidate of the best place if it is promising.
+    fn explore(&mut self, look: &mut Look, belief: &mut Belief) -> Result<()> {
+        let least = SHUNNED * look.view.lens.size.long_side();
+        let spot = |(it, _): &(Candidate, Time)| {
+            Some(Spot { centre: look.place(it.direction)?, radius: it.radius.max(least) })
         };
-        self.glimpses += 1;
-        let glimpse = look.glimpse(fixation.varied(self.glimpses))?;
+        let shunned: Vec<_> = self.failed.iter().filter_map(spot).collect();
+        belief.merge(&look.glimpse(belief.next_fixation(&shunned).varied(self.turn))?.map);
+        self.turn += 1;
+        self.stop.explored += 1;
+        let (best, log_odds) = belief.best(&shunned);
+        if look.margin(log_odds) > tune("PROM", PROMISING) {
+            self.candidate = Some(Candidate::new(look.steady.direction(best), look.sight.time));
+        }
+        Ok(())
+    }
+
+    /// Takes a glimpse centred on the candidate, if there is one. Returns it once it is confirmed.
+    fn examine(&mut self, look: &mut Look, belief: &mut Belief) -> Result<Option<Candidate>> {
+        let (now, size) = (look.sight.time, look.view.lens.size);
+        let Some((mut candidate, at)) = self.candidate.take().and_then(|it| Some((it, look.place(it.direction)?)))
+        else {
+            return Ok(None);
+        };
+        let glimpse = look.glimpse(examination(at, size, candidate.glimpses()))?;
         belief.merge(&glimpse.map);
-        let Sighting { centre, radius, .. } = Sighting::near_fixation(&glimpse.map, fixation.radius / 3.0);
-        let (margins, glimpses, first_seen) =
-            known.map_or((0.0, 0, now), |(it, _)| (it.margins, it.glimpses, it.first_seen));
-        let direction = look.steady.direction(size.bounds().nearest(centre));
-        let candidate =
-            Candidate { direction, radius, margins: margins + glimpse.margin(), glimpses: glimpses + 1, first_seen };
-        match candidate.verdict(now) {
+        candidate.record(look.margin(glimpse.centred));
+        let Sighting { centre, radius, .. } =
+            Sighting::near_fixation(&glimpse.map, tune("REACH", 0.1) * size.long_side());
+        let core = glimpse.map.core();
+        let share = tune("CORE", 1.0);
+        let next = Pixel::new(centre.x + (core.x - centre.x) * share, centre.y + (core.y - centre.y) * share);
+        (candidate.direction, candidate.radius) = (look.steady.direction(size.bounds().nearest(next)), radius);
+        log::trace!("X {} {} {} {} {}", candidate.glimpses(), at.x, at.y, glimpse.centred, radius / size.long_side());
+        let verdict = candidate.verdict(now);
+        match verdict {
             Verdict::Confirmed => return Ok(Some(candidate)),
-            Verdict::Rejected if known.is_some() => self.rejected.push((candidate, now)),
-            Verdict::Rejected => {}
             Verdict::Open => self.candidate = Some(candidate),
+            Verdict::Doubtful | Verdict::Rejected => self.failed.push((candidate, now)),
+        }
+        if verdict == Verdict::Doubtful && self.doubt.is_none_or(|doubt| candidate.margin() > doubt.margin()) {
+            self.doubt = Some(candidate);
         }
         Ok(None)
     }
 
-    /// Sends the head to the scan's next stop once this one is explored.
+    /// Once this stop is explored, turns the head to its doubtful candidate or else to the scan's next stop.
     fn move_on(&mut self, look: &Look, rig: &Rig) {
-        let ((stop, since), now) = (self.stop, look.sight.time);
+        let (Stop { pose, since, explored, glimpses }, now) = (self.stop, look.sight.time);
         let field = look.view.lens.field();
-        let arrived = (look.sight.head.pose - stop).magnitude() < field[1] / 10.0 || now - since > PATIENCE;
-        if !arrived {
-            self.explored = 0;
-        } else if self.explored >= GLIMPSES_A_STOP && self.candidate.is_none() {
-            // However the camera is rolled, it sees at least its shorter side along both axes.
-            let field = if rig.mount.roll.to_radians().sin().abs() > 0.3 { [field[0].min(field[1]); 2] } else { field };
-            let scan = self.scan.get_or_insert_with(|| Scan::new(rig.reach(), field, stop));
-            (self.stop, self.explored) = ((scan.advance(), now), 0);
+        if (look.sight.head.pose - pose).magnitude() > field[1] / 10.0 && now - since < PATIENCE {
+            self.stop.explored = 0;
         }
+        if explored < glimpses || self.candidate.is_some() {
+            return;
+        }
+        let doubt = self.doubt.take().filter(|_| glimpses == GLIMPSES_A_STOP);
+        let (pose, glimpses) = match doubt {
+            Some(doubt) => (rig.reach().nearest(look.bearing(doubt.direction)), GLIMPSES_A_DOUBT),
+            None => {
+                // However the camera is rolled, it sees at least its shorter side along both axes.
+                let is_level = rig.mount.roll.to_radians().sin().abs() < 0.3;
+                let field = if is_level { field } else { [field[0].min(field[1]); 2] };
+                (self.scan.get_or_insert_with(|| Scan::new(rig.reach(), field, pose)).advance(), GLIMPSES_A_STOP)
+            }
+        };
+        self.stop = Stop { pose, since: now, explored: 0, glimpses };
     }
 }

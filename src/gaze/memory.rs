@@ -22,14 +22,14 @@ impl Memory {
         let step = view.lens.degrees(Belief::spacing(view.lens.size)).to_radians();
         let key = |place: Pixel| view.direction(place).0.map(|along| (along / step).round() as i32).into();
         let mut belief = Belief::new(view.lens.size);
-        let keys: Vec<[i32; 3]> = belief.places().map(|(place, _)| key(place)).collect();
+        let keys: Vec<[i32; 3]> = belief.places_mut().map(|(place, _)| key(place)).collect();
         for ((_, evidence), key) in belief.places_mut().zip(&keys) {
             if let Some(&(kept, time)) = self.cells.get(key) {
                 *evidence = kept.faded((-(now - time).max(0.0) / HALF_LIFE).exp2() as f32);
             }
         }
         let result = work(&mut belief);
-        self.cells.extend(keys.into_iter().zip(belief.places().map(|(_, evidence)| (evidence, now))));
+        self.cells.extend(keys.into_iter().zip(belief.places_mut().map(|(_, evidence)| (*evidence, now))));
         self.cells.retain(|_, (_, time)| now - *time < LIFETIME);
         result
     }

@@ -1,6 +1,7 @@
 //! Decides where the head should look. Nothing here touches a device or a clock.
 
 mod base;
+mod candidate;
 mod course;
 mod flow;
 mod hunt;

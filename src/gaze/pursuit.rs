@@ -2,18 +2,26 @@
 
 use anyhow::Result;
 
-use super::hunt::Candidate;
-use super::tracker::Look;
+use super::candidate::Candidate;
+use super::tracker::{Fix, Look};
 use super::{Aim, Course, Direction, Motion};
 use crate::geometry::{Pixel, Pose, Time};
 use crate::retina::Fixation;
-use crate::search::{Sighting, tune};
+use crate::search::{Glimpse, Sighting, tune};
 
 /// Seconds for which an unseen target is followed on its last course.
 const COASTING: f64 = 0.5;
 
-/// Seconds from one full glimpse, which checks that it is still the target, to the next.
+/// Seconds from one full glimpse, which checks that it is still the target, to the next; and while that is in doubt.
 const RECHECK: f64 = 1.0;
+const RECHECK_IN_DOUBT: f64 = 0.2;
+
+/// The margin down to which a target is still seen. It is lower than for a lock, so that a lock does not flicker.
+const HOLD: f32 = -1.0;
+
+/// A glimpse's radius in the target's own radii, and its bounds as shares of the picture's long side.
+const REACH: f32 = 2.2;
+const REACH_BOUNDS: (f32, f32) = (0.06, 0.7);
 
 /// The seconds of a head's own motion by which a frame's pose may be wrong.
 const POSE_DOUBT: f64 = 0.05;
@@ -33,22 +41,14 @@ pub(super) struct Pursuit {
     checks: usize,
 }
 
-/// Where a pursued target is in one frame.
-pub(super) struct Fix {
-    pub at: Pixel,
-    pub margin: f32,
-}
-
 impl Pursuit {
-    pub fn new(look: &Look, candidate: &Candidate, at: Pixel) -> Self {
-        let (now, error) = (look.sight.time, error(look, candidate.radius));
-        let in_scene = candidate.direction.bearing();
-        let bearing = look.view.direction(at).bearing_near(look.sight.head.pose);
+    pub fn new(look: &Look, candidate: &Candidate) -> Self {
+        let (now, error, in_scene) = (look.sight.time, error(look, candidate.radius), candidate.direction.bearing());
         Self {
-            course: Course::new(Motion::resting(bearing), error, now),
+            course: Course::new(Motion::resting(look.bearing(candidate.direction)), error, now),
             scene_course: Course::new(Motion::resting(in_scene), error, now),
             seen: (in_scene, now),
-            radius: candidate.radius,
+            radius: candidate.radius.max(1.0),
             checked: (candidate.margin(), now),
             checks: 0,
         }
@@ -60,46 +60,44 @@ impl Pursuit {
 
     /// `None` once the target is lost.
     pub fn step(&mut self, look: &mut Look) -> Result<Option<Fix>> {
-        let (now, size, (last, seen_at)) = (look.sight.time, look.view.lens.size, self.seen);
+        let (now, bounds, (last, seen_at)) = (look.sight.time, look.view.lens.size.bounds(), self.seen);
         let expected = Direction::from(last + self.scene_course.aim().motion.rate * (now - seen_at));
-        let Some(at) = look.steady.pixel(expected).map(|at| size.bounds().nearest(at)) else { return Ok(None) };
-        let head_in_saccade = (look.sight.head.rate - self.aim().motion.rate).magnitude();
-        let Some(sighting) = self.sight(look, at, head_in_saccade < 45.0)? else {
-            return Ok((now - seen_at < COASTING).then_some(Fix { at, margin: tune("HOLD", -1.0) }));
+        let Some(at) = look.steady.pixel(expected).map(|at| bounds.nearest(at)) else { return Ok(None) };
+        let Some(sighting) = self.sight(look, at)? else {
+            return Ok((now - seen_at < COASTING).then_some(Fix { at, margin: HOLD }));
         };
-        let at = size.bounds().nearest(sighting.centre);
+        let at = bounds.nearest(sighting.centre);
+        // The size follows slowly, so that a neighbour who passes close does not swell it.
         self.radius *= (sighting.radius / self.radius).clamp(0.7, 1.4).powf(tune("GROW", 0.4));
-        let error = error(look, self.radius);
-        self.seen = (look.steady.direction(at).bearing_near(last), now);
+        let (direction, error) = (look.steady.direction(at), error(look, self.radius));
+        self.seen = (direction.bearing_near(last), now);
         self.scene_course.update(self.seen.0, error, now);
-        let bearing = look.view.direction(at).bearing_near(look.sight.head.pose);
-        self.course.update(bearing, error.hypot(look.shake).hypot(POSE_DOUBT * head_in_saccade), now);
-        let (margin, _) = self.checked;
-        Ok((margin > tune("KEEP", -1.5)).then_some(Fix { at, margin }))
+        let slip = (look.sight.head.rate - self.aim().motion.rate).magnitude();
+        self.course.update(look.bearing(direction), error.hypot(look.shake).hypot(POSE_DOUBT * slip), now);
+        Ok((self.checked.0 > HOLD).then_some(Fix { at, margin: look.margin(sighting.log_odds) }))
     }
 
-    /// Looks near `at` with the tiny retina, and with the full one if that fails or a check is due.
-    fn sight(&mut self, look: &mut Look, at: Pixel, steady: bool) -> Result<Option<Sighting>> {
+    /// Looks at `at` with the tiny retina, and with the full one if that fails or a check is due.
+    fn sight(&mut self, look: &mut Look, at: Pixel) -> Result<Option<Sighting>> {
         let (now, long_side) = (look.sight.time, look.view.lens.size.long_side());
-        let reach = (tune("PR", 2.2) * self.radius).clamp(tune("PMIN", 0.06) * long_side, 0.7 * long_side);
-        let seen = |sighting: &Sighting| sighting.log_odds > tune("HOLD", -1.0);
-        let quick = look
-            .quick_glimpse(Fixation::new(at, reach))?
-            .map(|map| Sighting::near_fixation(&map, tune("NEAR", 0.75) * reach));
-        let quick = quick.filter(seen);
-        let due = steady && now - self.checked.1 >= if self.checked.0 > 0.0 { RECHECK } else { RECHECK / 4.0 };
-        if quick.is_some() && !due {
+        let reach = (tune("PR", REACH) * self.radius)
+            .clamp(tune("PMIN", REACH_BOUNDS.0) * long_side, REACH_BOUNDS.1 * long_side);
+        let nearest = |glimpse: Glimpse| Sighting::near_fixation(&glimpse.map, tune("NEAR", 0.75) * reach);
+        let quick = look.quick_glimpse(Fixation::new(at, reach))?.map(nearest);
+        let quick = quick.filter(|sighting| look.margin(sighting.log_odds) > tune("HOLD", HOLD));
+        let (belief, checked_at) = self.checked;
+        let is_due = now - checked_at >= if belief > 1.0 { RECHECK } else { RECHECK_IN_DOUBT };
+        if quick.is_some() && !is_due {
             return Ok(quick);
         }
         self.checks += 1;
-        let at = quick.map_or(at, |sighting| sighting.centre);
-        let glimpse = look
-            .glimpse(Fixation::new(at, (2.0 * reach).clamp(0.15 * long_side, 0.7 * long_side)).varied(self.checks))?;
-        let sighting = quick.or(Some(Sighting::near_fixation(&glimpse.map, tune("NEAR", 0.75) * reach)).filter(seen));
-        if due && sighting.is_some() {
-            self.checked = ((self.checked.0 + glimpse.margin()) / 2.0, now);
+        let around = Fixation::new(at, (2.0 * reach).clamp(0.2 * long_side, REACH_BOUNDS.1 * long_side));
+        let full = nearest(look.glimpse(around.varied(self.checks))?);
+        let margin = look.margin(full.log_odds);
+        if quick.is_some() {
+            self.checked = ((belief + margin) / 2.0, now);
         }
-        Ok(sighting.filter(|it| it.centre.distance(at) < 1.5 * reach))
+        Ok(quick.or((margin > tune("HOLD", HOLD) && full.centre.distance(at) < 1.5 * reach).then_some(full)))
     }
 }
 

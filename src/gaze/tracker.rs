@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::base::Base;
 use super::hunt::Hunt;
-use super::pursuit::{Fix, Pursuit};
+use super::pursuit::Pursuit;
 use super::{Aim, Direction, Motion, Odometry, Rig, View};
 use crate::geometry::{Pixel, Pose, Time};
-use crate::net::{Net, Target, Wanted};
+use crate::net::{Net, Target};
 use crate::picture::Picture;
 use crate::retina::{Fixation, Retina};
-use crate::search::{Glimpse, LikelihoodMap, Policy, probability};
+use crate::search::{Glimpse, Policy};
 
 /// After a loss the head first looks where the target would be this many seconds after it was last seen.
 const FOLLOW_THROUGH: f64 = 0.8;
@@ -79,7 +79,7 @@ impl Tracker {
     /// Of `policy`, only the retina matters here.
     pub fn new(net: Arc<Net>, target: Target, rig: Rig, policy: &Policy) -> Result<Self> {
         let retinas = &net.metadata().retinas;
-        let (search, pursuit) = (policy.retina.unwrap_or(retinas[0]), retinas[retinas.len() - 1]);
+        let (search, pursuit) = (policy.retina(&net), retinas[retinas.len() - 1]);
         net.prepare(search)?;
         net.prepare(pursuit)?;
         Ok(Self { eye: Eye { net, target, search, pursuit }, rig, base: Base::new(rig.calibrated), mode: None })
@@ -115,15 +115,23 @@ impl Tracker {
         let progress = hunt.step(&mut look, &self.rig)?;
         let (state, aim, mode) = match progress.confirmed {
             Some(candidate) => {
-                let pursuit = Box::new(Pursuit::new(&look, &candidate, progress.guess));
+                let pursuit = Box::new(Pursuit::new(&look, &candidate));
                 (State::Tracking, pursuit.aim(), Mode::Pursuing(pursuit))
             }
-            None => (State::Searching, Aim::resting(hunt.stop(), now), Mode::Hunting(hunt)),
+            None => (State::Searching, Aim::resting(hunt.pose(), now), Mode::Hunting(hunt)),
         };
-        let decision = look.decide(state, Fix { at: progress.guess, margin: progress.margin }, aim);
+        let decision = look.decide(state, progress.guess, aim);
         self.mode = Some(mode);
         Ok(Decision { likelihood: progress.likelihood, ..decision })
     }
+}
+
+/// Where the target is in one frame, or may be.
+#[derive(Clone, Copy)]
+pub(super) struct Fix {
+    pub at: Pixel,
+    /// See [`Look::margin`].
+    pub margin: f32,
 }
 
 /// One frame as the hunt and the pursuit look at it.
@@ -145,31 +153,33 @@ impl Look<'_> {
         self.steady.pixel(direction).filter(|&at| self.view.lens.size.bounds().contains(at))
     }
 
+    /// The pose that faces a direction of the scene.
+    pub fn bearing(&self, direction: Direction) -> Pose {
+        direction.turned(self.view.orientation * self.steady.orientation.inverse()).bearing_near(self.sight.head.pose)
+    }
+
     pub fn glimpse(&mut self, fixation: Fixation) -> Result<Glimpse> {
         self.fixations.push(fixation);
         Glimpse::take(&self.eye.net, &self.sight.picture, &self.eye.target, self.eye.search, fixation)
     }
 
-    /// The pursuit retina's map. `None` for a target with no trained map, which that retina is too coarse to place.
-    pub fn quick_glimpse(&mut self, fixation: Fixation) -> Result<Option<LikelihoodMap>> {
+    /// See [`Glimpse::quick`].
+    pub fn quick_glimpse(&mut self, fixation: Fixation) -> Result<Option<Glimpse>> {
         let Eye { net, target, pursuit, .. } = self.eye;
-        let Some(map) = target.map.or(target.group_map) else { return Ok(None) };
-        self.fixations.push(fixation);
-        let answer = net.look(&self.sight.picture, *pursuit, &[fixation], Wanted::MAPS)?.pop();
-        let log_odds = answer.map(|answer| answer.maps.index_axis_move(ndarray::Axis(0), map));
-        Ok(log_odds.map(|log_odds| LikelihoodMap { log_odds, fixation, octaves: pursuit.octaves }))
+        let glimpse = Glimpse::quick(net, &self.sight.picture, target, *pursuit, fixation)?;
+        self.fixations.extend(glimpse.as_ref().map(|_| fixation));
+        Ok(glimpse)
+    }
+
+    /// How far log-odds exceed those at which the target counts as found in a photo.
+    pub fn margin(&self, log_odds: f32) -> f32 {
+        log_odds - self.eye.target.calibration.threshold
     }
 
     fn decide(self, state: State, Fix { at, margin }: Fix, aim: Aim) -> Decision {
+        let calibration = self.eye.target.calibration;
+        let probability = calibration.probability(calibration.threshold + margin);
         let bearing = self.view.direction(at).bearing_near(self.sight.head.pose);
-        Decision {
-            state,
-            at,
-            probability: probability(margin),
-            bearing,
-            aim,
-            fixations: self.fixations,
-            likelihood: None,
-        }
+        Decision { state, at, probability, bearing, aim, fixations: self.fixations, likelihood: None }
     }
 }

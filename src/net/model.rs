@@ -34,6 +34,12 @@ pub struct Calibration {
     pub threshold: f32,
 }
 
+impl Calibration {
+    pub fn probability(self, score: f32) -> f32 {
+        1.0 / (1.0 + (-self.slope * score - self.offset).exp())
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Metadata {
     /// Widest first; the last is for pursuit. Never empty in a [`Model`].

@@ -1,9 +1,11 @@
 //! What to look for, and which of the net's answers speak of it.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail, ensure};
 
-use super::Metadata;
 use super::wordnet::{self, Synset};
+use super::{Calibration, Metadata};
 
 /// The longest name, in characters. ImageNet's longest label has 121.
 const MAX_NAME: usize = 200;
@@ -37,6 +39,10 @@ const EVERYDAY: [(&str, &str); 25] = [
     ("tv", "n04404412"),
 ];
 
+/// For a map that its model gives no calibration, and for every target that is known only by its classes.
+const PLAIN_MAP: Calibration = Calibration { slope: 1.0, offset: 0.0, threshold: 0.0 };
+const CLASSES: Calibration = Calibration { slope: 1.0, offset: 1.2, threshold: -1.2 };
+
 const ANIMAL: &str = "n00015388";
 
 /// Animals that datasets name and ImageNet has no class for.
@@ -54,6 +60,8 @@ pub struct Target {
     pub group_map: Option<usize>,
     /// The model's classes that are of this kind.
     pub classes: Vec<usize>,
+    /// What a search's score for it means.
+    pub calibration: Calibration,
     synset: &'static Synset,
 }
 
@@ -78,9 +86,12 @@ impl Target {
         let maps = model.maps.iter().enumerate().filter_map(|(index, map)| Some((index, *meanings(map).first()?)));
         let closest = maps.filter(|(_, group)| synset.is_a(group)).reduce(|a, b| if b.1.is_a(a.1) { b } else { a });
         let is_member = |id: &str| wordnet::by_id(id).is_some_and(|class| class.is_a(synset));
+        let map = closest.filter(|(_, group)| *group == synset).map(|(index, _)| index);
+        let of_map = |map: usize| model.calibration.get(&model.maps[map]).copied().unwrap_or(PLAIN_MAP);
         Self {
             name: name.to_owned(),
-            map: closest.filter(|(_, group)| *group == synset).map(|(index, _)| index),
+            map,
+            calibration: map.map_or(CLASSES, of_map),
             group_map: closest.filter(|(_, group)| *group != synset).map(|(index, _)| index),
             classes: (0..model.classes.len()).filter(|&class| is_member(&model.classes[class])).collect(),
             synset,
@@ -113,9 +124,10 @@ fn advice(unknown: &str) -> String {
     let key = wordnet::key(unknown);
     let names = EVERYDAY.iter().map(|(word, _)| *word).chain(wordnet::all().flat_map(Synset::names));
     let likeness = |name: &str| strsim::normalized_damerau_levenshtein(&key, &wordnet::key(name));
+    let mut listed = HashSet::new();
     let mut alike: Vec<_> = names.map(|name| (likeness(name), name)).filter(|(score, _)| *score > 0.65).collect();
-    alike.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
-    alike.dedup();
+    alike.retain(|(_, name)| listed.insert(*name));
+    alike.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut suggestions: Vec<_> = alike.iter().take(3).map(|(_, name)| format!("{name:?}")).collect();
     if OTHER_ANIMALS.contains(&key.as_str()) {
         suggestions = vec![r#""animal""#.to_owned()];

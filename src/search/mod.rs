@@ -9,12 +9,13 @@ mod sighting;
 
 use ndarray::Array2;
 
-pub use self::belief::{Belief, Evidence};
+pub use self::belief::{Belief, Evidence, Spot};
 pub use self::cue::Glimpse;
 pub use self::likelihood::{LikelihoodMap, class_log_odds, probability};
 pub use self::saccades::{Policy, locate};
 pub use self::sighting::Sighting;
 use crate::geometry::Pixel;
+use crate::net::Target;
 use crate::retina::Fixation;
 
 /// A search's answer.
@@ -33,6 +34,13 @@ pub struct Located {
     pub likelihood: Array2<f32>,
 }
 
-pub(crate) fn tune(_name: &str, value: f32) -> f32 {
-    value
+impl Located {
+    fn new(target: &Target, at: Pixel, score: f32, fixations: Vec<Fixation>, likelihood: Array2<f32>) -> Self {
+        let found = score > target.calibration.threshold;
+        Self { at, found, probability: target.calibration.probability(score), score, fixations, likelihood }
+    }
+}
+
+pub(crate) fn tune(name: &str, value: f32) -> f32 {
+    std::env::var(name).map_or(value, |v| v.parse().unwrap())
 }

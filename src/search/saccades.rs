@@ -2,10 +2,28 @@
 
 use anyhow::Result;
 
-use super::{Belief, Glimpse, Located, probability, tune};
+use super::{Belief, Glimpse, Located, Spot, tune};
+use crate::geometry::Pixel;
 use crate::net::{Net, Target};
 use crate::picture::Picture;
 use crate::retina::{Fixation, Retina};
+
+/// The radius of a glimpse that checks a place, as a share of the picture's long side.
+const CLOSE_UP: f32 = 0.2;
+
+/// A check speaks for the places this near it, on the same scale.
+const CHECKED: f32 = 0.04;
+
+/// How far above the target's threshold a place must be believed for it to be checked at once, and how far below it
+/// for the last glimpse to check it all the same.
+const PROMISING: f32 = 1.5;
+const HOPELESS: f32 = -2.0;
+
+/// How far above the threshold a checked place must score to end the search.
+const SURE: f32 = 2.0;
+
+/// The net was taught no log-odds above this, so a belief that exceeds it says no more.
+const SATURATION: f32 = 3.0;
 
 /// How much a search may spend.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,26 +40,44 @@ impl Default for Policy {
     }
 }
 
-pub fn locate(net: &Net, picture: &Picture, target: &Target, policy: &Policy) -> Result<Located> {
-    let (size, retina) = (picture.size(), policy.retina.unwrap_or(net.metadata().retinas[0]));
-    let mut belief = Belief::new(size);
-    let mut fixations = vec![];
-    let mut fixation = Fixation::new(size.centre(), 0.62 * size.long_side());
-    for _ in 0..policy.glimpses {
-        let glimpse = Glimpse::take(net, picture, target, retina, fixation)?;
-        belief.merge(&glimpse.map);
-        fixations.push(fixation);
-        let (at, _) = belief.peak(|_, evidence| evidence.log_odds().min(2.0) + 5.0 * evidence.doubt());
-        fixation = Fixation::new(at, tune("R", 0.4) * size.long_side());
+impl Policy {
+    /// The retina that searches.
+    pub fn retina(&self, net: &Net) -> Retina {
+        self.retina.unwrap_or(net.metadata().retinas[0])
     }
-    let (at, evidence) = belief.peak(|_, evidence| evidence.log_odds() - 2.0 * evidence.doubt());
-    let score = evidence.log_odds() - 2.0 * evidence.doubt();
-    Ok(Located {
-        at,
-        found: score > -0.3,
-        probability: probability(score),
-        score,
-        fixations,
-        likelihood: belief.log_odds(),
-    })
+}
+
+/// A target is found only where a glimpse was centred on it.
+pub fn locate(net: &Net, picture: &Picture, target: &Target, policy: &Policy) -> Result<Located> {
+    let (long_side, threshold) = (picture.size().long_side(), target.calibration.threshold);
+    let mut belief = Belief::new(picture.size());
+    let mut fixations = Vec::new();
+    // The places that a close-up has checked, each with its score.
+    let mut checks: Vec<(Spot, f32)> = Vec::new();
+    let check_of = |checks: &[(Spot, f32)], place: Pixel| checks.iter().find(|(spot, _)| spot.contains(place)).copied();
+    for turn in 0..policy.glimpses {
+        let (best, believed) = belief.best(&[]);
+        let bar = if turn + 1 == policy.glimpses { HOPELESS } else { PROMISING };
+        let is_check = believed > threshold + bar && check_of(&checks, best).is_none();
+        let fixation =
+            if is_check { Fixation::new(best, tune("RC", CLOSE_UP) * long_side) } else { belief.next_fixation(&[]) };
+        let glimpse = Glimpse::take(net, picture, target, policy.retina(net), fixation.varied(turn))?;
+        belief.merge(&glimpse.map);
+        fixations.push(glimpse.map.fixation);
+        if is_check {
+            let score = (believed.min(tune("SAT", SATURATION)) + glimpse.centred) / 2.0;
+            if score > threshold + tune("SURE", SURE) {
+                return Ok(Located::new(target, best, score, fixations, belief.log_odds()));
+            }
+            checks.push((Spot { centre: best, radius: CHECKED * long_side }, score));
+        }
+    }
+    let (best, believed) = belief.best(&[]);
+    let was_fixated = fixations.iter().any(|fixation| fixation.at.distance(best) <= CHECKED * long_side);
+    let unchecked = (best, if was_fixated { believed.min(threshold + SURE) } else { believed.min(threshold) });
+    let (at, score) = check_of(&checks, best).map_or(unchecked, |(_, score)| (best, score));
+    // An earlier check may have done better than the place that is now believed most.
+    let checked = checks.iter().map(|(spot, score)| (spot.centre, *score));
+    let (at, score) = checked.fold((at, score), |best, next| if next.1 > best.1.max(threshold) { next } else { best });
+    Ok(Located::new(target, at, score, fixations, belief.log_odds()))
 }

@@ -1,5 +1,7 @@
 //! The one patch of a likelihood map that is a single target.
 
+use ndarray::Array2;
+
 use super::{LikelihoodMap, probability};
 use crate::geometry::Pixel;
 
@@ -22,7 +24,7 @@ impl Sighting {
     /// Cells count less and less beyond `reach` pixels, so that a neighbour neither seeds the patch nor drags it far.
     pub fn near_fixation(map: &LikelihoodMap, reach: f32) -> Self {
         let (rings, wedges) = map.log_odds.dim();
-        let cells = ndarray::Array2::from_shape_fn((rings, wedges), |(ring, wedge)| {
+        let cells = Array2::from_shape_fn((rings, wedges), |(ring, wedge)| {
             let (place, area) = map.cell(ring, wedge);
             let nearness = 1.0 / (1.0 + (place.distance(map.fixation.at) / reach).powi(4));
             (place, area, probability(map.log_odds[[ring, wedge]]), nearness)
@@ -30,7 +32,7 @@ impl Sighting {
         let worth = |cell: (usize, usize)| cells[cell].2 * cells[cell].3;
         let seed = ndarray::indices((rings, wedges)).into_iter().max_by(|&a, &b| worth(a).total_cmp(&worth(b)));
         let seed = seed.unwrap_or_default();
-        let mut joined = ndarray::Array2::from_elem((rings, wedges), false);
+        let mut joined = Array2::from_elem((rings, wedges), false);
         let (mut frontier, mut sums, mut covered) = (vec![seed], [0.0; 3], 0.0);
         while let Some(cell @ (ring, wedge)) = frontier.pop() {
             let (place, area, likely, nearness) = cells[cell];

@@ -85,7 +85,7 @@ fn drawings_overwrite_neither_the_photos_nor_each_other() {
 #[test]
 fn wrong_targets_models_and_flags_are_explained() {
     let cat = asset("cat.jpg");
-    assert_fails(&run("locate --target aminal", &[&cat]), 1, r#"Did you mean "animal""#);
+    assert_fails(&run("locate --target animl", &[&cat]), 1, r#"Did you mean "animal""#);
     assert_fails(&run("locate --target cat --model", &[&cat, &cat]), 1, "model");
     assert_fails(&run("locate", &[&cat]), 2, "--target");
     assert_fails(&run("locate --target cat --threads 0", &[&cat]), 2, "--threads");
