@@ -22,6 +22,7 @@ impl Plan {
         let input = [1, 3, retina.rings, retina.wedges];
         let plan = tract_onnx::onnx()
             .with_ignore_output_shapes(true)
+            .with_ignore_value_info(true)
             .model_for_read(&mut model.bytes())?
             .with_input_fact(0, f32::fact(input).into())?
             .with_outputs_by_name(outputs.iter().map(|output| output.name()))?

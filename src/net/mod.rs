@@ -20,6 +20,7 @@ use rayon::prelude::*;
 
 pub use self::answer::{Answer, Output, Wanted};
 pub use self::int8::Kernel;
+use self::int8::Threads;
 pub use self::model::{Calibration, Metadata, Model};
 use self::program::{Program, Shape};
 pub use self::target::Target;
@@ -158,27 +159,26 @@ impl Net {
             answers.iter().try_for_each(|answer| self.check_channels(answer))?;
             return Ok(answers);
         }
-        let look = |&fixation: &Fixation| self.answer(&eye, eye.sampler.sample(picture, fixation).view(), wanted);
-        if rayon::current_num_threads() == 1 {
-            return fixations.iter().map(look).collect();
-        }
-        // Inside the pool, even one glimpse's layers are shared.
-        rayon::scope(|_| fixations.par_iter().map(look).collect())
+        let threads = rayon::current_num_threads();
+        let sharing = if fixations.len() < threads { Threads::Idle } else { Threads::Caller };
+        let look =
+            |&fixation: &Fixation| self.answer(&eye, eye.sampler.sample(picture, fixation).view(), wanted, sharing);
+        if threads == 1 { fixations.iter().map(look).collect() } else { fixations.par_iter().map(look).collect() }
     }
 
-    /// Answers a glimpse that is already sampled, as (channel, ring, wedge). This always runs on the processor.
+    /// Answers a glimpse that is already sampled, as (channel, ring, wedge). It runs on the processor, on this thread.
     pub fn infer(&self, retina: Retina, glimpse: ArrayView3<f32>, wanted: Wanted) -> Result<Answer> {
         ensure!(glimpse.dim() == retina.shape(), "the glimpse is {:?}, not {:?}", glimpse.dim(), retina.shape());
         ensure!(answer::all_finite(glimpse), "the glimpse has values that are not numbers");
         self.check_wanted(wanted)?;
-        self.answer(&*self.eye(retina)?, glimpse, wanted)
+        self.answer(&*self.eye(retina)?, glimpse, wanted, Threads::Caller)
     }
 
-    fn answer(&self, eye: &Eye, glimpse: ArrayView3<f32>, wanted: Wanted) -> Result<Answer> {
+    fn answer(&self, eye: &Eye, glimpse: ArrayView3<f32>, wanted: Wanted, threads: Threads) -> Result<Answer> {
         let glimpse = glimpse.as_standard_layout();
         let values = glimpse.as_slice().context("the glimpse is not contiguous")?;
         let answer = match &eye.plan {
-            Plan::Int8(engine, shapes) => engine.infer(shapes, values, wanted)?,
+            Plan::Int8(engine, shapes) => engine.infer(shapes, values, wanted, threads)?,
             Plan::Fp32(plan) => plan.infer(values, wanted)?,
         };
         self.check_channels(&answer)?;

@@ -57,11 +57,12 @@ fn the_fast_path_stays_close_to_fp32() {
 
 #[test]
 fn every_kernel_and_any_number_of_threads_give_the_same_bits() {
-    let glimpse = waves(Retina::TINY);
+    let picture = Picture::try_from(crate::retina::to_rgb(waves(Retina::WIDE).view())).unwrap();
+    let fixations = [Fixation::central_disc(picture.size())];
     let answer = |kernel, threads| {
         let net = Net::with_kernel(Model::builtin().unwrap(), kernel).unwrap();
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| net.infer(Retina::TINY, glimpse.view(), Wanted::ALL).unwrap())
+        pool.install(|| net.look(&picture, Retina::TINY, &fixations, Wanted::ALL).unwrap())
     };
     let expected = answer(Kernel::Scalar, 1);
     for kernel in Kernel::available() {

@@ -7,7 +7,7 @@ use super::Gpu;
 use super::kernels::TILES;
 use super::pass::Request;
 use crate::geometry::{Pixel, Size};
-use crate::net::int8::Engine;
+use crate::net::int8::{Engine, Threads};
 use crate::net::{Answer, Output, Wanted};
 use crate::picture::{Format, Layout, Picture};
 use crate::retina::{Fixation, Retina, Sampler};
@@ -27,7 +27,7 @@ pub(in crate::net) fn check(gpu: &Gpu, processor: &Engine, retina: Retina) -> Re
     let wanted = Wanted { maps, logits: true, classes, embedding };
     let picture = test_card()?;
     let glimpse = Sampler::new(retina)?.sample(&picture, FIXATION).into_raw_vec_and_offset().0;
-    let expected = processor.infer(&gpu.program.shapes(retina)?, &glimpse, wanted)?;
+    let expected = processor.infer(&gpu.program.shapes(retina)?, &glimpse, wanted, Threads::Idle)?;
     for tile in TILES {
         let answers = gpu.run(&picture, &[FIXATION], Request { retina, glimpses: 1, wanted, tile: Some(tile) })?;
         let error = difference(&answers[0], &expected);

@@ -4,6 +4,7 @@
 //! exact, so every instruction set and any number of threads give the same bits.
 
 mod conv;
+mod crew;
 mod filter;
 mod kernel;
 mod layers;
@@ -17,15 +18,21 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use self::conv::Convolution;
+use self::crew::Crew;
 use self::filter::Packed;
 pub use self::kernel::Kernel;
 use self::layers::Strip;
-use self::tensor::{Block, Border, Floats, Layout, Levels, Scale, Span};
-use super::program::{GLIMPSE, Operation, Program, Shape, Step, Value};
+use self::tensor::{Border, Floats, Layout, Levels, Scale, Span};
+use super::program::{Conv, GLIMPSE, Operation, Program, Shape, Step, Value};
 use super::{Answer, Wanted};
 
-/// Rounding fewer values than this takes less time than sharing them among threads.
-const SHARED_ROUNDING: usize = 20_000;
+/// Who works on one glimpse.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Threads {
+    Caller,
+    /// The caller, and those of rayon's threads that have nothing else to do.
+    Idle,
+}
 
 /// A program with its weights packed. It serves every retina.
 pub(super) struct Engine {
@@ -81,11 +88,12 @@ impl Engine {
         self.kernel
     }
 
-    /// `shapes` are the program's for the glimpse's retina. Each layer is shared among rayon's idle threads.
-    pub fn infer(&self, shapes: &[Shape], glimpse: &[f32], wanted: Wanted) -> Result<Answer> {
+    /// `shapes` are the program's for the glimpse's retina.
+    pub fn infer(&self, shapes: &[Shape], glimpse: &[f32], wanted: Wanted, threads: Threads) -> Result<Answer> {
         let lock = || self.spares.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut spares = lock().pop().unwrap_or_default();
-        let mut values = self.run(shapes, glimpse, wanted, &mut spares);
+        let crew = if threads == Threads::Idle { Crew::call() } else { Crew::alone() };
+        let (values, spares) = (shapes.iter().map(|_| Live::default()).collect(), lock().pop().unwrap_or_default());
+        let (mut values, mut spares) = Run { engine: self, shapes, crew, values, spares }.all(glimpse, wanted);
         let mut answer = Answer::default();
         for output in wanted.outputs() {
             if let Some(floats) = self.program.output(output).and_then(|value| values[value].floats.as_ref()) {
@@ -96,95 +104,93 @@ impl Engine {
         lock().push(spares);
         Ok(answer)
     }
+}
 
-    fn run(&self, shapes: &[Shape], glimpse: &[f32], wanted: Wanted, spares: &mut Spares) -> Vec<Live> {
-        let last_uses = self.program.last_uses(wanted.outputs());
-        let mut values: Vec<_> = shapes.iter().map(|_| Live::default()).collect();
-        let span = self.kernel.vectorised(
+/// One glimpse on its way through the layers.
+struct Run<'a> {
+    engine: &'a Engine,
+    shapes: &'a [Shape],
+    crew: Crew,
+    values: Vec<Live>,
+    spares: Spares,
+}
+
+impl Run<'_> {
+    /// Leaves the wanted outputs live.
+    fn all(mut self, glimpse: &[f32], wanted: Wanted) -> (Vec<Live>, Spares) {
+        let (Engine { program, kernel, .. }, span) = (self.engine, Span::default());
+        let last_uses = program.last_uses(wanted.outputs());
+        kernel.vectorised(
             #[inline(always)]
-            || Span::of(glimpse),
+            || span.include(glimpse),
         );
-        values[GLIMPSE].levels = self.round(
-            (GLIMPSE, shapes[GLIMPSE], span),
-            spares,
-            #[inline(always)]
-            |layout, ring, out| layout.round_glimpse(glimpse, ring, out),
-        );
-        for (value, step) in self.program.numbered().filter(|&(value, _)| last_uses[value].is_some()) {
-            let mut floats = spares.floats.pop().unwrap_or_default();
-            let span = self.step(step, &values, (value, shapes[value]), &mut floats);
+        self.round(GLIMPSE, span, Source::Glimpse(glimpse));
+        for (value, step) in program.numbered().filter(|&(value, _)| last_uses[value].is_some()) {
+            let (floats, span) = self.step(step, value);
             for read in step.reads().filter(|&read| last_uses[read] == Some(value)) {
-                spares.reclaim(&mut values[read]);
+                self.spares.reclaim(&mut self.values[read]);
             }
-            let levels = self.round(
-                (value, shapes[value], span),
-                spares,
-                #[inline(always)]
-                |layout, ring, out| layout.round_floats(&floats, ring, out),
-            );
-            values[value] = Live { floats: Some(floats), levels };
+            self.round(value, span, Source::Floats(&floats));
+            self.values[value].floats = Some(floats);
         }
-        values
+        (self.values, self.spares)
     }
 
-    /// Fills `out`, and gives its span if a convolution reads it.
-    fn step(&self, step: &Step, values: &[Live], (value, shape): (Value, Shape), out: &mut Floats) -> Span {
+    /// The step's output, and its span if a convolution reads it.
+    fn step(&mut self, step: &Step, value: Value) -> (Floats, Span) {
         const ORDERED: &str = "a value lives from its step to its last use";
+        let (Engine { program, kernel, filters, borders, .. }, values) = (self.engine, &self.values);
+        let (shape, span, mut output) =
+            (self.shapes[value], Span::default(), self.spares.floats.pop().unwrap_or_default());
         let floats = |value: Value| values[value].floats.as_ref().expect(ORDERED);
-        let fill = |(index, out): (usize, &mut [Block])| {
+        self.crew.fill(output.reshape(shape), shape.wedges, |index, out| {
             let strip = Strip { block: index / shape.rings, ring: index % shape.rings };
-            if let Operation::Conv(conv) = step.operation {
-                let (input, filter) = (values[step.input].levels.as_ref().expect(ORDERED), &self.filters[conv.filter]);
-                let (stride, residual, relu) = (conv.stride, conv.residual.map(floats), conv.relu);
-                self.kernel.convolve(&Convolution { input, filter, stride, residual, relu }, strip, out);
-            }
-            self.kernel.vectorised(
+            kernel.vectorised(
                 #[inline(always)]
                 || {
                     match step.operation {
-                        Operation::Conv(_) => {}
-                        Operation::MaxPool => layers::max_pool(floats(step.input), self.program.wraps, strip, out),
+                        Operation::Conv(Conv { filter, stride, residual, relu }) => {
+                            let (input, residual) =
+                                (values[step.input].levels.as_ref().expect(ORDERED), residual.map(floats));
+                            kernel.convolve(
+                                &Convolution { input, filter: &filters[filter], stride, residual, relu },
+                                strip,
+                                out,
+                            );
+                        }
+                        Operation::MaxPool => layers::max_pool(floats(step.input), program.wraps, strip, out),
                         Operation::Shuffle => layers::shuffle(floats(step.input), strip, out),
                         Operation::Mean => layers::mean(floats(step.input), strip, out),
                     }
-                    if self.borders[value].is_some() { Span::of(bytemuck::cast_slice(out)) } else { Span::default() }
+                    if borders[value].is_some() {
+                        span.include(bytemuck::cast_slice(out));
+                    }
                 },
-            )
-        };
-        let blocks = out.reshape(shape);
-        if shares() {
-            blocks.par_chunks_mut(shape.wedges).enumerate().map(fill).reduce(Span::default, Span::join)
-        } else {
-            blocks.chunks_mut(shape.wedges).enumerate().map(fill).fold(Span::default(), Span::join)
-        }
+            );
+        });
+        (output, span)
     }
 
-    /// A value's levels, if a convolution reads it. `round` fills one ring.
-    fn round(
-        &self,
-        (value, shape, span): (Value, Shape, Span),
-        spares: &mut Spares,
-        round: impl Fn(Layout, usize, &mut [u8]) + Sync,
-    ) -> Option<Levels> {
-        let layout = Layout { shape, border: self.borders[value]?, scale: Scale::covering(span) };
-        let fill = |(ring, out): (usize, &mut [u8])| {
-            self.kernel.vectorised(
+    /// Gives a value its levels, if a convolution reads it.
+    fn round(&mut self, value: Value, span: Span, source: Source) {
+        let Some(border) = self.engine.borders[value] else { return };
+        let (layout, kernel) =
+            (Layout { shape: self.shapes[value], border, scale: Scale::covering(span) }, self.engine.kernel);
+        let levels = self.values[value].levels.insert(self.spares.levels.pop().unwrap_or_default());
+        self.crew.fill(levels.reshape(layout), layout.ring_bytes(), |ring, out| {
+            kernel.vectorised(
                 #[inline(always)]
-                || round(layout, ring, out),
+                || match source {
+                    Source::Glimpse(glimpse) => layout.round_glimpse(glimpse, ring, out),
+                    Source::Floats(floats) => layout.round_floats(floats, ring, out),
+                },
             );
-        };
-        let mut levels = spares.levels.pop().unwrap_or_default();
-        let rings = levels.reshape(layout);
-        if shares() && rings.len() >= SHARED_ROUNDING {
-            rings.par_chunks_mut(layout.ring_bytes()).enumerate().for_each(fill);
-        } else {
-            rings.chunks_mut(layout.ring_bytes()).enumerate().for_each(fill);
-        }
-        Some(levels)
+        });
     }
 }
 
-/// Whether this is one of several threads of a pool. From outside it, each layer would wait for a thread to wake.
-fn shares() -> bool {
-    rayon::current_thread_index().is_some() && rayon::current_num_threads() > 1
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    Glimpse(&'a [f32]),
+    Floats(&'a Floats),
 }

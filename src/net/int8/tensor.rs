@@ -1,5 +1,8 @@
 //! Values between layers: as floats, and as the 7-bit levels that convolutions read.
 
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI32, AtomicU32};
+
 use ndarray::Array3;
 
 use super::filter::ROUNDER;
@@ -30,27 +33,29 @@ pub(super) fn larger(a: f32, b: f32) -> f32 {
     }
 }
 
-/// How far some values reach below and above zero.
-#[derive(Clone, Copy, Debug, Default)]
+/// How far some values reach below and above zero. Threads widen it together.
+#[derive(Debug, Default)]
 pub(super) struct Span {
-    below: f32,
-    above: f32,
+    /// Both are the bits of floats. Floats of one sign are ordered as their bits are.
+    lowest: AtomicU32,
+    highest: AtomicI32,
 }
 
 impl Span {
     #[inline(always)]
-    pub fn of(values: &[f32]) -> Self {
-        // Floats of one sign are ordered as their bits are, and compilers vectorise the integers' maximum.
-        let (mut below, mut above) = (0u32, 0i32);
+    pub fn include(&self, values: &[f32]) {
+        let (mut lowest, mut highest) = (0u32, 0i32);
         for value in values {
-            below = below.max(value.to_bits());
-            above = above.max(value.to_bits() as i32);
+            lowest = lowest.max(value.to_bits());
+            highest = highest.max(value.to_bits() as i32);
         }
-        Self { below: (-f32::from_bits(below)).max(0.0), above: f32::from_bits(above as u32) }
-    }
-
-    pub fn join(self, other: Self) -> Self {
-        Self { below: self.below.max(other.below), above: self.above.max(other.above) }
+        // Most calls change nothing, and then take the cache line from no other thread.
+        if lowest > self.lowest.load(Relaxed).max((-0f32).to_bits()) {
+            self.lowest.fetch_max(lowest, Relaxed);
+        }
+        if highest > self.highest.load(Relaxed) {
+            self.highest.fetch_max(highest, Relaxed);
+        }
     }
 }
 
@@ -101,7 +106,9 @@ pub(super) struct Scale {
 }
 
 impl Scale {
-    pub fn covering(Span { below, above }: Span) -> Self {
+    pub fn covering(span: Span) -> Self {
+        let below = f32::from_bits(span.lowest.into_inner()).abs();
+        let above = f32::from_bits(span.highest.into_inner() as u32);
         // Rounding the zero up can raise the top value by a level.
         let levels = f32::from(TOP_LEVEL - u8::from(below > 0.0));
         let step = ((below + above) / levels).max(1e-20);

@@ -3,15 +3,15 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::net::Output;
+use crate::net::program::Filter;
 use crate::net::program::reference::{Problem, cases};
-use crate::net::program::{Conv, Filter};
 use crate::retina::Retina;
 
 fn maps(Problem { program, shapes, glimpse }: &Problem, kernel: Kernel) -> Array3<f32> {
     let engine = Engine::new(program.clone(), kernel).unwrap();
     // The second run meets tensors that the first has left full.
-    engine.infer(shapes, (glimpse * -3.0).as_slice().unwrap(), Wanted::MAPS).unwrap();
-    engine.infer(shapes, glimpse.as_slice().unwrap(), Wanted::MAPS).unwrap().maps
+    engine.infer(shapes, (glimpse * -3.0).as_slice().unwrap(), Wanted::MAPS, Threads::Caller).unwrap();
+    engine.infer(shapes, glimpse.as_slice().unwrap(), Wanted::MAPS, Threads::Idle).unwrap().maps
 }
 
 fn check(problem: &Problem, tolerance: f32) {

@@ -34,6 +34,7 @@ impl Dot<1> for Avx2 {
                 for quad in start..end {
                     // SAFETY: the caller vouches for the tile.
                     let weights = unsafe { *tile.quad(0, row, quad).cast::<[__m256i; 2]>() };
+                    tile.prefetch(1, row, quad);
                     for (cell, narrow) in narrow.iter_mut().enumerate() {
                         // SAFETY: as above.
                         let levels = _mm256_set1_epi32(unsafe { tile.levels(cell, row, quad).read_unaligned() });

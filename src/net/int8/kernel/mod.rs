@@ -42,6 +42,15 @@ impl Tile {
     fn quad(&self, panel: usize, row: usize, quad: usize) -> *const Quad {
         self.weights.wrapping_add(panel * self.panel_step + row * self.row + quad)
     }
+
+    /// Asks for a later tile's weights, since a camera's frames push them out of the cache between glimpses.
+    #[cfg(target_arch = "x86_64")]
+    #[inline]
+    #[target_feature(enable = "sse")]
+    fn prefetch(&self, panel: usize, row: usize, quad: usize) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(self.quad(panel, row, quad).cast());
+    }
 }
 
 pub(super) trait Dot<const PANELS: usize> {

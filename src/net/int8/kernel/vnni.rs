@@ -33,6 +33,7 @@ macro_rules! kernel {
                         for (panel, weights) in weights.iter_mut().enumerate() {
                             // SAFETY: the caller vouches for the tile.
                             *weights = unsafe { *tile.quad(panel, row, quad).cast::<[$vector; $parts]>() };
+                            tile.prefetch(panel + $panels, row, quad);
                         }
                         for (cell, sums) in sums.iter_mut().enumerate() {
                             // SAFETY: as above.

@@ -1,0 +1,175 @@
+//! Shares the layers of one glimpse with whichever of rayon's threads are idle.
+//!
+//! A layer takes about ten microseconds, which is less than waking a thread. So helpers are woken once a glimpse and
+//! poll between its layers. The caller does all the work that no helper has taken, and never waits for one to come,
+//! so a busy machine runs as if there were one thread.
+
+use std::hint::spin_loop;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+/// Layers are too small to occupy more.
+const MAX_HELPERS: usize = 3;
+
+/// No step between two layers takes this long, so a thread that waits longer waits for one that is not running.
+const PATIENCE: Duration = Duration::from_micros(200);
+
+type Job<'a> = &'a (dyn Fn(usize) + Sync);
+
+#[derive(Default)]
+struct Board {
+    /// The parts that nobody has taken: the first in the low half, and their end in the high half.
+    untaken: AtomicU64,
+    /// Points to a [`Job`], which lives until every part that was taken is finished.
+    job: AtomicPtr<()>,
+    /// The parts that helpers have finished.
+    helped: AtomicU32,
+    dismissed: AtomicBool,
+}
+
+pub(super) struct Crew {
+    /// `None` if there is no other thread.
+    board: Option<Arc<Board>>,
+}
+
+impl Crew {
+    pub fn call() -> Self {
+        let helpers = (rayon::current_num_threads() - 1).min(MAX_HELPERS);
+        let board = (helpers > 0).then(Arc::<Board>::default);
+        for board in board.iter().cycle().take(helpers).cloned() {
+            rayon::spawn(move || board.help());
+        }
+        Self { board }
+    }
+
+    pub fn alone() -> Self {
+        Self { board: None }
+    }
+
+    /// Calls `fill` once for each whole part of `length` items, with the part's index.
+    pub fn fill<T: Send>(&mut self, items: &mut [T], length: usize, fill: impl Fn(usize, &mut [T]) + Sync) {
+        let Some(board) = &self.board else {
+            return items.chunks_exact_mut(length).enumerate().for_each(|(index, part)| fill(index, part));
+        };
+        let (parts, start) = (items.len() / length, AtomicPtr::new(items.as_mut_ptr()));
+        board.run(u32::try_from(parts).expect("a layer has few rings"), &|index| {
+            // SAFETY: the board gives out each index once, so no two parts overlap.
+            fill(index, unsafe {
+                std::slice::from_raw_parts_mut(start.load(Ordering::Relaxed).add(index * length), length)
+            })
+        });
+    }
+}
+
+impl Drop for Crew {
+    fn drop(&mut self) {
+        if let Some(board) = &self.board {
+            board.dismissed.store(true, Ordering::Relaxed);
+        }
+    }
+}
+
+impl Board {
+    /// The caller takes parts from the front and helpers from the back, so each meets in its cache what it wrote last.
+    fn run(&self, parts: u32, job: Job) {
+        self.job.store((&raw const job).cast_mut().cast(), Ordering::Relaxed);
+        self.helped.store(0, Ordering::Relaxed);
+        self.untaken.store(u64::from(parts) << 32, Ordering::Release);
+        let _closing = Closing { board: self, parts };
+        while let Some((first, _)) = self.take(|untaken| untaken + 1) {
+            job(first as usize);
+        }
+    }
+
+    /// Removes one of the untaken parts, and gives their first and their end from before.
+    fn take(&self, remove: impl Fn(u64) -> u64) -> Option<(u32, u32)> {
+        let halves = |untaken: u64| (untaken as u32, (untaken >> 32) as u32);
+        let update = |untaken| (halves(untaken).0 < halves(untaken).1).then(|| remove(untaken));
+        self.untaken.fetch_update(Ordering::Acquire, Ordering::Relaxed, update).ok().map(halves)
+    }
+
+    /// A panic here aborts the process, as rayon's `spawn` does, so the caller is never left waiting.
+    fn help(&self) {
+        let mut idle_since = None;
+        while !self.dismissed.load(Ordering::Relaxed) {
+            if let Some((_, end)) = self.take(|untaken| untaken - (1 << 32)) {
+                // SAFETY: `run` stored the job before it offered this part, and stays until the part is finished.
+                let job = unsafe { *self.job.load(Ordering::Relaxed).cast::<Job>() };
+                job(end as usize - 1);
+                self.helped.fetch_add(1, Ordering::Release);
+                idle_since = None;
+            } else if idle_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+                return;
+            } else {
+                spin_loop();
+            }
+        }
+    }
+}
+
+/// Waits for the parts that helpers have taken, even if the caller's own part panics.
+struct Closing<'a> {
+    board: &'a Board,
+    parts: u32,
+}
+
+impl Drop for Closing<'_> {
+    fn drop(&mut self) {
+        let end = (self.board.untaken.swap(0, Ordering::Relaxed) >> 32) as u32;
+        let mut waiting_since = None;
+        while self.board.helped.load(Ordering::Acquire) < self.parts - end {
+            if waiting_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+                std::thread::yield_now();
+            } else {
+                spin_loop();
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+
+    fn on_threads(threads: usize, work: impl FnOnce() + Send) {
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work);
+    }
+
+    #[test]
+    fn each_part_is_filled_once_before_the_next_job() {
+        on_threads(4, || {
+            for parts in 0..200 {
+                let (mut crew, mut items) = (Crew::call(), vec![0; 3 * parts]);
+                for round in 1..20 {
+                    crew.fill(&mut items, 3, |index, part| part.iter_mut().for_each(|item| *item += index));
+                    assert!(items.iter().enumerate().all(|(place, &item)| item == round * (place / 3)));
+                }
+            }
+        });
+    }
+
+    #[test]
+    fn the_caller_waits_for_a_part_that_a_helper_has_taken() {
+        let (board, both_running, finished) = (Board::default(), Barrier::new(2), AtomicBool::new(false));
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                while !board.dismissed.load(Ordering::Relaxed) {
+                    board.help();
+                }
+            });
+            board.run(2, &|index| {
+                both_running.wait();
+                if index == 1 {
+                    std::thread::sleep(10 * PATIENCE);
+                    finished.store(true, Ordering::Relaxed);
+                }
+            });
+            let waited = finished.load(Ordering::Relaxed);
+            board.dismissed.store(true, Ordering::Relaxed);
+            assert!(waited);
+        });
+    }
+}
