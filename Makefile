@@ -1,10 +1,17 @@
-.PHONY: demo test lint build setup
+.PHONY: demo test bench gpu-check lint build setup
 
 demo: build ## Runs the closed loop on the simulator and saves out/demo.png
 	target/release/fovea-edge --target animal --demo --duration 6 --snapshot out/demo.png
 
 test: setup ## Runs every test that needs no GPU, emulator or libtorch
 	cargo test --release --locked --workspace
+
+bench: build ## Times fovea-edge beside its peers, which it installs under target/bench
+	benches/run compare.py
+
+gpu-check: build ## On a machine with an NVIDIA GPU: compares its answers with the processor's, then times it
+	cargo test --release --locked --lib net::cuda::tests::gpu -- --ignored --test-threads 1
+	benches/run gpu.py
 
 lint: setup
 	cargo fmt --all --check

@@ -1,5 +1,6 @@
 //! The command line: one file for each command.
 
+mod bench;
 mod calibrate;
 mod doctor;
 mod engine;
@@ -45,6 +46,8 @@ enum Command {
     Completions(manual::Completions),
     /// Check the camera, head, permissions, GPU and speed, and say how to fix each fault
     Doctor(doctor::Doctor),
+    /// Time the retina, the net, a search and a tracked frame on this machine
+    Bench(bench::Bench),
     /// Find a target in photos
     Locate(locate::Locate),
     /// Write the man pages
@@ -69,6 +72,7 @@ impl Cli {
             Some(Command::Calibrate(command)) => command.run(),
             Some(Command::Completions(command)) => command.run(),
             Some(Command::Doctor(command)) => command.run(),
+            Some(Command::Bench(command)) => command.run(),
             Some(Command::Locate(command)) => command.run(),
             Some(Command::Man(command)) => command.run(),
             Some(Command::Release(command)) => command.run(),

@@ -1,5 +1,6 @@
 //! Tests of the `fovea-edge` binary, as its users run it. One module for each command.
 
+mod bench;
 #[cfg(target_os = "linux")]
 mod calibrate;
 mod doctor;

@@ -37,7 +37,7 @@ impl Crew {
     pub fn call() -> Self {
         let helpers = (rayon::current_num_threads() - 1).min(MAX_HELPERS);
         let board = (helpers > 0).then(Arc::<Board>::default);
-        for board in board.iter().cycle().take(helpers).cloned() {
+        for board in std::iter::repeat_n(board.clone(), helpers).flatten() {
             rayon::spawn(move || board.help());
         }
         Self { board }
