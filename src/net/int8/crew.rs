@@ -1,8 +1,8 @@
 //! Shares the layers of one glimpse with whichever of rayon's threads are idle.
 //!
 //! A layer takes about ten microseconds, which is less than waking a thread. So helpers are woken once a glimpse and
-//! poll between its layers. The caller does all the work that no helper has taken, and never waits for one to come,
-//! so a busy machine runs as if there were one thread.
+//! poll between its layers. The caller does all the work that no helper has taken, and never waits for one to come.
+//! Once either is held up by the other, the machine is busy, and the next glimpses go without helpers.
 
 use std::hint::spin_loop;
 use std::sync::Arc;
@@ -12,8 +12,15 @@ use std::time::{Duration, Instant};
 /// Layers are too small to occupy more.
 const MAX_HELPERS: usize = 3;
 
-/// No step between two layers takes this long, so a thread that waits longer waits for one that is not running.
-const PATIENCE: Duration = Duration::from_micros(200);
+/// No part of a layer takes this long, so a thread that waits longer waits for one that is not running.
+const PATIENCE: Duration = Duration::from_millis(1);
+
+/// The glimpses that go without helpers after a hold-up: a few seconds of tracking.
+const REST: u32 = 100;
+
+/// How many more glimpses are to go without helpers.
+#[derive(Default)]
+pub(super) struct Rest(AtomicU32);
 
 type Job<'a> = &'a (dyn Fn(usize) + Sync);
 
@@ -26,6 +33,7 @@ struct Board {
     /// The parts that helpers have finished.
     helped: AtomicU32,
     dismissed: AtomicBool,
+    rest: Arc<Rest>,
 }
 
 pub(super) struct Crew {
@@ -34,9 +42,10 @@ pub(super) struct Crew {
 }
 
 impl Crew {
-    pub fn call() -> Self {
-        let helpers = (rayon::current_num_threads() - 1).min(MAX_HELPERS);
-        let board = (helpers > 0).then(Arc::<Board>::default);
+    pub fn call(rest: &Arc<Rest>) -> Self {
+        let resting = rest.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_ok();
+        let helpers = if resting { 0 } else { (rayon::current_num_threads() - 1).min(MAX_HELPERS) };
+        let board = (helpers > 0).then(|| Arc::new(Board { rest: Arc::clone(rest), ..Board::default() }));
         for board in std::iter::repeat_n(board.clone(), helpers).flatten() {
             rayon::spawn(move || board.help());
         }
@@ -99,12 +108,20 @@ impl Board {
                 job(end as usize - 1);
                 self.helped.fetch_add(1, Ordering::Release);
                 idle_since = None;
-            } else if idle_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+            } else if !self.wait(&mut idle_since) {
                 return;
-            } else {
-                spin_loop();
             }
         }
+    }
+
+    /// Pauses for a moment. False once the wait has become a hold-up.
+    fn wait(&self, since: &mut Option<Instant>) -> bool {
+        spin_loop();
+        let patient = since.get_or_insert_with(Instant::now).elapsed() < PATIENCE;
+        if !patient {
+            self.rest.0.store(REST, Ordering::Relaxed);
+        }
+        patient
     }
 }
 
@@ -119,10 +136,8 @@ impl Drop for Closing<'_> {
         let end = (self.board.untaken.swap(0, Ordering::Relaxed) >> 32) as u32;
         let mut waiting_since = None;
         while self.board.helped.load(Ordering::Acquire) < self.parts - end {
-            if waiting_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+            if !self.board.wait(&mut waiting_since) {
                 std::thread::yield_now();
-            } else {
-                spin_loop();
             }
         }
     }
@@ -142,7 +157,7 @@ mod tests {
     fn each_part_is_filled_once_before_the_next_job() {
         on_threads(4, || {
             for parts in 0..200 {
-                let (mut crew, mut items) = (Crew::call(), vec![0; 3 * parts]);
+                let (mut crew, mut items) = (Crew::call(&Arc::default()), vec![0; 3 * parts]);
                 for round in 1..20 {
                     crew.fill(&mut items, 3, |index, part| part.iter_mut().for_each(|item| *item += index));
                     assert!(items.iter().enumerate().all(|(place, &item)| item == round * (place / 3)));
@@ -171,5 +186,11 @@ mod tests {
             board.dismissed.store(true, Ordering::Relaxed);
             assert!(waited);
         });
+    }
+
+    #[test]
+    fn helpers_come_back_after_a_rest() {
+        let rest = Arc::new(Rest(2.into()));
+        on_threads(2, || assert_eq!([(); 3].map(|()| Crew::call(&rest).board.is_some()), [false, false, true]));
     }
 }

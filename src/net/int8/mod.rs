@@ -12,13 +12,13 @@ mod tensor;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
 use rayon::prelude::*;
 
 use self::conv::Convolution;
-use self::crew::Crew;
+use self::crew::{Crew, Rest};
 use self::filter::Packed;
 pub use self::kernel::Kernel;
 use self::layers::Strip;
@@ -43,6 +43,7 @@ pub(super) struct Engine {
     borders: Vec<Option<Border>>,
     /// One for each glimpse that has been in flight at once.
     spares: Mutex<Vec<Spares>>,
+    rest: Arc<Rest>,
 }
 
 /// Tensors that are free for reuse. The last was used last, so it is the likeliest to be in cache.
@@ -77,7 +78,7 @@ impl Engine {
                 border.cells = border.cells.max(program.filters[conv.filter].side / 2);
             }
         }
-        Ok(Self { program, kernel, filters, borders, spares: Mutex::default() })
+        Ok(Self { program, kernel, filters, borders, spares: Mutex::default(), rest: Arc::default() })
     }
 
     pub fn program(&self) -> &Program {
@@ -91,7 +92,7 @@ impl Engine {
     /// `shapes` are the program's for the glimpse's retina.
     pub fn infer(&self, shapes: &[Shape], glimpse: &[f32], wanted: Wanted, threads: Threads) -> Result<Answer> {
         let lock = || self.spares.lock().unwrap_or_else(PoisonError::into_inner);
-        let crew = if threads == Threads::Idle { Crew::call() } else { Crew::alone() };
+        let crew = if threads == Threads::Idle { Crew::call(&self.rest) } else { Crew::alone() };
         let (values, spares) = (shapes.iter().map(|_| Live::default()).collect(), lock().pop().unwrap_or_default());
         let (mut values, mut spares) = Run { engine: self, shapes, crew, values, spares }.all(glimpse, wanted);
         let mut answer = Answer::default();

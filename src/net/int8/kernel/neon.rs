@@ -1,6 +1,7 @@
 //! 64-bit Arm without dotprod, as in a Jetson Nano or a Pi 4: products are added in 16 bits, and widened once a burst.
 
 use std::arch::aarch64::*;
+use std::arch::asm;
 
 use super::{Block, Convolution, Dot, PANEL, Strip, Tile};
 use crate::net::int8::filter::BURST;
@@ -20,7 +21,8 @@ impl Dot<1> for Neon {
     #[target_feature(enable = "neon")]
     unsafe fn sums<const CELLS: usize>(tile: &Tile) -> [[[i32; PANEL]; 1]; CELLS] {
         let mut sums = [[[0; PANEL]]; CELLS];
-        let wide = sums.as_mut_ptr().cast::<i32>();
+        // The registers are all taken, and the compiler does better when it does not try to keep these in them.
+        let wide = std::hint::black_box(sums.as_mut_ptr().cast::<i32>());
         for row in 0..tile.rows {
             let mut start = 0;
             while start < tile.row {
@@ -34,9 +36,8 @@ impl Dot<1> for Neon {
                         // SAFETY: as above.
                         let levels = unsafe { tile.levels(cell, row, quad).read_unaligned() };
                         let levels = vreinterpretq_s8_s32(vdupq_n_s32(levels));
-                        for ([low, high], weights) in narrow.iter_mut().zip(weights) {
-                            *low = vmlal_s8(*low, vget_low_s8(weights), vget_low_s8(levels));
-                            *high = vmlal_high_s8(*high, weights, levels);
+                        for (narrow, weights) in narrow.iter_mut().zip(weights) {
+                            multiply_add(narrow, weights, levels);
                         }
                     }
                 }
@@ -51,5 +52,23 @@ impl Dot<1> for Neon {
             }
         }
         sums
+    }
+}
+
+/// With intrinsics, the compiler moves the high halves to registers of their own, and runs out of them.
+#[inline]
+#[target_feature(enable = "neon")]
+fn multiply_add([low, high]: &mut [int16x8_t; 2], weights: int8x16_t, levels: int8x16_t) {
+    // SAFETY: this touches only its registers.
+    unsafe {
+        asm!(
+            "smlal {low:v}.8h, {weights:v}.8b, {levels:v}.8b",
+            "smlal2 {high:v}.8h, {weights:v}.16b, {levels:v}.16b",
+            low = inout(vreg) *low,
+            high = inout(vreg) *high,
+            weights = in(vreg) weights,
+            levels = in(vreg) levels,
+            options(pure, nomem, nostack, preserves_flags),
+        );
     }
 }
