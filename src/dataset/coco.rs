@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
@@ -73,7 +73,7 @@ impl Coco {
     pub fn find(root: &Path, set: Option<&str>) -> Result<Option<Self>> {
         let folders = [Some(root.to_owned()), Some(root.join("annotations")), set.map(|set| root.join(set))];
         let found = folders.iter().flatten().flat_map(|folder| files::with_extension(folder, &["json"]));
-        let mut found: Vec<_> = found.collect();
+        let mut found: Vec<_> = found.filter(|file| looks_like_coco(file)).collect();
         let all = found.iter().map(|file| file.display().to_string()).collect::<Vec<_>>().join(", ");
         if found.is_empty() {
             return Ok(None);
@@ -156,6 +156,15 @@ impl Coco {
         let bounds = Bounds { left, top, right: left + width, bottom: top + height };
         Ok(Object { keypoints: keypoints.collect(), ..Object::new(name, Some(bounds)) })
     }
+}
+
+/// Tells COCO from other JSON that lies beside photos: one of its lists comes after a short preamble.
+fn looks_like_coco(file: &Path) -> bool {
+    const PREAMBLE_BYTES: u64 = 1 << 16;
+    let mut start = Vec::new();
+    let unreadable = File::open(file).and_then(|file| file.take(PREAMBLE_BYTES).read_to_end(&mut start)).is_err();
+    let start = String::from_utf8_lossy(&start);
+    unreadable || ["\"images\"", "\"annotations\"", "\"categories\""].iter().any(|key| start.contains(key))
 }
 
 /// Hands over each item of the file's top-level list `key`, and keeps none.

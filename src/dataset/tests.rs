@@ -105,7 +105,7 @@ fn imagenet_has_resized_photos_in_class_folders_and_photos_with_no_box() {
 fn folders_are_read_in_order_across_batches() {
     let names: Vec<_> = (0..9).map(|n| format!("cat/{n}.png")).chain(["dog/deep/0.jpg".into()]).collect();
     let mut files: Vec<_> = names.iter().rev().map(|name| (name.as_str(), "")).collect();
-    files.extend([("cat/._0.png", "resource fork"), ("notes.md", "text"), ("dog/cut.jpg", "text")]);
+    files.extend([("cat/._0.png", "resource fork"), ("notes.json", "{}"), ("dog/cut.jpg", "text")]);
     let root = folder(&files);
     let (samples, faults) = read(root.path(), None);
     assert!(samples.iter().map(|sample| sample.photo.clone()).eq(names.iter().map(|name| root.path().join(name))));
@@ -116,7 +116,7 @@ fn folders_are_read_in_order_across_batches() {
 #[test]
 fn yolo_reads_boxes_outlines_and_backgrounds() {
     let root = folder(&[
-        ("data.yaml", "names:\n  0: cat\n  1: dog\n"),
+        ("data.yaml", "test: ../val/images\nnames:\n  0: cat\n  1: dog\n"),
         ("val/images/a.jpg", ""),
         ("val/images/b.jpg", ""),
         ("val/images/c.jpg", ""),
@@ -124,11 +124,28 @@ fn yolo_reads_boxes_outlines_and_backgrounds() {
         ("val/labels/c.txt", "7 0.5 0.5 0.1 0.1"),
         ("val/labels/d.txt", "0 0.5 0.5 0.1 0.1"),
     ]);
-    for (path, set) in [("", None), ("", Some("val")), ("val", None), ("data.yaml", Some("val"))] {
+    for (path, set) in [
+        ("", None),
+        ("", Some("val")),
+        ("", Some("test")),
+        ("val", None),
+        ("val/images", None),
+        ("data.yaml", Some("val")),
+    ] {
         let (samples, faults) = read(&root.path().join(path), set);
         assert_eq!(samples.into_iter().map(|sample| sample.objects).collect::<Vec<_>>(), [vec![dog(), dog()], vec![]]);
         assert_faults(&faults, &[("c.txt", "row 1: class 7"), ("d.txt", "missing")]);
     }
+}
+
+#[test]
+fn yolo_labels_may_lie_beside_their_photos_and_hold_keypoints() {
+    let root = folder(&[("classes.txt", "dog\r\n"), ("a.jpg", ""), ("a.txt", "0 0.5 0.25 0.5 0.5")]);
+    let (samples, faults) = read(root.path(), None);
+    assert_eq!((&samples[0].objects[..], faults.len()), (&[dog()][..], 0));
+    let row = "0 0.5 0.25 0.5 0.5  0.5 0.25 2  0 0 0";
+    let root = folder(&[("pose.yaml", "kpt_shape: [2, 3]\nnames: [dog]"), ("images/a.jpg", ""), ("labels/a.txt", row)]);
+    assert_eq!(read(root.path(), None).0[0].objects, [Object { keypoints: vec![Pixel::new(50.0, 12.5)], ..dog() }]);
 }
 
 #[test]

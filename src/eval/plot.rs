@@ -113,7 +113,7 @@ pub fn heat_maps(title: &str, panels: &[Panel]) -> Result<String> {
         if value.is_nan() { RGBColor(200, 200, 200) } else { RGBColor(tint(red), tint(green), tint(blue)) }
     };
     let (rows, columns) = (panels.len().div_ceil(PANELS_A_ROW), panels.len().clamp(1, PANELS_A_ROW));
-    svg((PANEL * columns as u32 + 160, PANEL * rows as u32 + 40), |area| {
+    svg((PANEL * columns as u32 + 160, (PANEL + 50) * rows as u32 + 30), |area| {
         let (maps, key) = area.titled(title, (FONT, 18))?.split_horizontally(PANEL * columns as u32 + 40);
         for (area, Panel { title, values }) in maps.split_evenly((rows, columns)).iter().zip(panels) {
             let side = values.nrows() as i32;
@@ -139,7 +139,7 @@ fn colour_key(
         area.draw(&Rectangle::new([(10, y), (30, y + 5)], colour(value).filled()))?;
         if step % (STEPS / 4) == 0 {
             let style = TextStyle::from((FONT, 14)).pos(Pos::new(HPos::Left, VPos::Center));
-            area.draw(&Text::new(format!("{value:.2}"), (38, y + 2), style))?;
+            area.draw(&Text::new(format!("{:.2}", (100.0 * value).round() / 100.0 + 0.0), (38, y + 2), style))?;
         }
     }
     Ok(())
