@@ -45,5 +45,24 @@ vivid: setup ## Captures from the kernel's test camera, under qemu
 cross-tools: setup
 	@scripts/need libc6-dev-arm64-cross libgcc-s1-arm64-cross python3-venv qemu-user
 
+.PHONY: trainer test-train
+
+# A Python environment that has torch 2.11, for its libtorch. It is made if it is missing.
+TORCH ?= target/torch
+WITH_LIBTORCH = PATH="$(abspath $(TORCH))/bin:$(PATH)" LIBTORCH_USE_PYTORCH=1
+TRAINER = --release --locked --package fovea-train --features libtorch
+
+trainer: setup $(TORCH) ## Builds target/release/fovea-train, with training
+	$(WITH_LIBTORCH) cargo build $(TRAINER)
+
+test-train: setup $(TORCH) ## Lints and tests the trainer
+	$(WITH_LIBTORCH) cargo clippy $(TRAINER) --all-targets -- -D warnings
+	$(WITH_LIBTORCH) cargo test $(TRAINER)
+
+$(TORCH):
+	@scripts/need curl g++ python3-venv
+	python3 -m venv $@
+	$@/bin/pip install --quiet torch==2.11.0 numpy || { rm -r $@; exit 1; }
+
 # Where scripts/setup.sh puts cargo on a machine that had none.
 export PATH := $(PATH):$(HOME)/.cargo/bin

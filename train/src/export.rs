@@ -1,13 +1,28 @@
 //! Turns a ResNet's weights into a model. Its depth, its kind of block and its head follow from the weights' names.
 
-use anyhow::{Result, ensure};
-use fovea_edge::net::{Metadata, Output};
+use std::path::Path;
 
+use anyhow::{Context, Result, ensure};
+use fovea_edge::net::{Device, Metadata, Model, Net, Output};
+
+use crate::files;
 use crate::onnx::{GLIMPSE, Graph, Padding};
 use crate::weights::Weights;
 
-/// The bytes of the ONNX file.
-pub fn to_onnx(weights: &Weights, padding: Padding, metadata: &Metadata) -> Result<Vec<u8>> {
+/// A model that is known to load.
+pub fn to_net(weights: &Weights, padding: Padding, metadata: &Metadata) -> Result<Net> {
+    let net = Net::new(Model::from_bytes(to_onnx(weights, padding, metadata)?)?, Device::Cpu)?;
+    net.prepare(metadata.retinas[0]).context("the weights' shapes do not fit together")?;
+    Ok(net)
+}
+
+pub fn save(net: &Net, path: &Path) -> Result<()> {
+    files::write(path, net.model().bytes())?;
+    log::info!("wrote {}", path.display());
+    Ok(())
+}
+
+fn to_onnx(weights: &Weights, padding: Padding, metadata: &Metadata) -> Result<Vec<u8>> {
     let mut net = ResNet { weights, graph: Graph::new(padding) };
     let stem = net.stem()?;
     let first = net.stage(1, stem)?;

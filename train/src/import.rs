@@ -1,11 +1,10 @@
 //! `fovea-train import`: a safetensors file becomes a model.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use fovea_edge::net::{Calibration, Device, Metadata, Model, Net};
+use fovea_edge::net::{Calibration, Metadata};
 use fovea_edge::retina::Retina;
 
 use crate::export;
@@ -13,14 +12,14 @@ use crate::onnx::Padding;
 use crate::weights::Weights;
 
 /// The channels of the head's `maps`: any animal, then PASCAL VOC's classes.
-pub const MAPS: &str = "animal person bird cat cow dog horse sheep aeroplane bicycle boat bottle bus car chair \
+const MAPS: &str = "animal person bird cat cow dog horse sheep aeroplane bicycle boat bottle bus car chair \
                         diningtable motorbike pottedplant sofa train tvmonitor";
 
 const WORDNET: &str = include_str!("../../src/net/wordnet.tsv");
 
 #[derive(clap::Args)]
 pub struct Import {
-    /// A ResNet as safetensors: ours, torchvision's or timm's
+    /// A ResNet's weights, ours, torchvision's or timm's: a safetensors or .pth file, or hf:OWNER/NAME on Hugging Face
     weights: PathBuf,
     /// The ONNX file to write
     #[arg(long, value_name = "FILE")]
@@ -54,6 +53,12 @@ impl Retinas {
             Self::Cartesian => vec![Retina::CARTESIAN],
         }
     }
+
+    /// Of an uncalibrated model that looks through these retinas.
+    pub fn metadata(self, weights: &Weights) -> Metadata {
+        let maps = if weights.has("maps") { maps() } else { Vec::new() };
+        Metadata { retinas: self.list(), maps, classes: imagenet_classes(), calibration: BTreeMap::new() }
+    }
 }
 
 impl Import {
@@ -63,35 +68,20 @@ impl Import {
         let retinas = self.retina.unwrap_or(if headed { Retinas::Smooth } else { Retinas::Cartesian });
         let padding = self.padding.unwrap_or(if retinas == Retinas::Smooth { Padding::Wrap } else { Padding::Zeros });
         let metadata = Metadata {
-            retinas: retinas.list(),
-            maps: if headed { MAPS.split(' ').map(String::from).collect() } else { Vec::new() },
-            classes: imagenet_classes(),
             calibration: self.calibration.as_deref().map(read_calibration).transpose()?.unwrap_or_default(),
+            ..retinas.metadata(&weights)
         };
-        let bytes = export::to_onnx(&weights, padding, &metadata);
-        save(bytes.with_context(|| format!("cannot import {}", self.weights.display()))?, &self.out)
+        let net = export::to_net(&weights, padding, &metadata);
+        export::save(&net.with_context(|| format!("cannot import {}", self.weights.display()))?, &self.out)
     }
 }
 
-/// Writes a model atomically, once it is known to load.
-pub fn save(bytes: Vec<u8>, path: &Path) -> Result<()> {
-    let net = Net::new(Model::from_bytes(bytes)?, Device::Cpu)?;
-    net.prepare(net.metadata().retinas[0]).context("the weights' shapes do not fit together")?;
-    let write = || -> Result<()> {
-        let path = std::path::absolute(path)?;
-        let folder = path.parent().context("that is not a file's name")?;
-        let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-        file.write_all(net.model().bytes())?;
-        file.as_file().sync_all()?;
-        Ok(file.persist(&path).map(drop)?)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))?;
-    log::info!("wrote {}", path.display());
-    Ok(())
+pub fn maps() -> Vec<String> {
+    MAPS.split(' ').map(String::from).collect()
 }
 
 /// The WordNet id of each of ImageNet's classes, in the order of the logits.
-pub fn imagenet_classes() -> Vec<String> {
+fn imagenet_classes() -> Vec<String> {
     let class = |line: &str| {
         let mut fields = line.split('\t');
         let id = fields.next()?.to_owned();

@@ -1,8 +1,12 @@
 //! Host tools that import, train and export fovea-edge models.
 
+mod checkpoint;
 mod export;
+mod files;
 mod import;
 mod onnx;
+#[cfg(feature = "libtorch")]
+mod torch;
 mod weights;
 
 use std::io::Write;
@@ -11,17 +15,33 @@ use clap::Parser;
 
 #[derive(Parser)]
 #[command(version, about)]
+#[cfg_attr(not(feature = "libtorch"), command(after_help = "Training needs a build with libtorch: `make trainer`."))]
 enum Command {
-    /// Turn a ResNet's safetensors into a model
+    /// Turn a ResNet's weights into a model
     Import(import::Import),
+    /// Turn a training run's checkpoint into a model
+    Export(checkpoint::Export),
+    #[cfg(feature = "libtorch")]
+    #[command(flatten)]
+    Training(Box<torch::Command>),
+}
+
+impl Command {
+    fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Import(import) => import.run(),
+            Self::Export(export) => export.run(),
+            #[cfg(feature = "libtorch")]
+            Self::Training(command) => command.run(),
+        }
+    }
 }
 
 fn main() -> anyhow::Result<()> {
     env_logger::Builder::new()
         .filter_module("fovea_train", log::LevelFilter::Info)
+        .filter_module("fovea_edge", log::LevelFilter::Warn)
         .format(|out, record| writeln!(out, "{}", record.args()))
         .init();
-    match Command::parse() {
-        Command::Import(import) => import.run(),
-    }
+    Command::parse().run()
 }

@@ -19,7 +19,8 @@ const OPSET: i64 = 17;
 const WEDGE_AXIS: i64 = 3;
 
 /// What a window sees beyond the first and the last wedge. Beyond the rings it always sees zeros.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Padding {
     /// The wedges go round a circle
     Wrap,

@@ -9,8 +9,13 @@ use ndarray::{Array1, Array4, ArrayD, Axis};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
+use crate::files;
+
 /// PyTorch's default for batch norm.
-const EPSILON: f32 = 1e-5;
+pub const EPSILON: f32 = 1e-5;
+
+/// How the archive that `torch.save` writes begins.
+const ZIP: &[u8] = b"PK\x03\x04";
 
 /// Tensors under torchvision's names, which timm shares.
 pub struct Weights(pub BTreeMap<String, ArrayD<f32>>);
@@ -23,13 +28,21 @@ pub struct Filter {
 }
 
 impl Weights {
+    /// Takes a safetensors or `.pth` file, or `hf:OWNER/NAME`.
     pub fn load(path: &Path) -> Result<Self> {
-        let read = || Self::parse(&std::fs::read(path)?);
+        let read = || Self::parse(&files::read(path)?);
         read().with_context(|| format!("cannot read the weights {}", path.display()))
     }
 
-    fn parse(bytes: &[u8]) -> Result<Self> {
-        let file = SafeTensors::deserialize(bytes).context("it is not a whole safetensors file")?;
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        if bytes.starts_with(ZIP) {
+            #[cfg(feature = "libtorch")]
+            return Self::parse(&anamnesis::parse_pth_bytes(bytes.to_vec())?.to_safetensors_bytes()?);
+            #[cfg(not(feature = "libtorch"))]
+            bail!("it is a .pth file, which needs the build that `make trainer` makes");
+        }
+        let file = SafeTensors::deserialize(bytes)
+            .context("it is not a whole safetensors file, or a .pth file of PyTorch 1.6 or later")?;
         let tensors = file.iter().filter(|(name, _)| !name.ends_with("num_batches_tracked"));
         let widened = tensors.map(|(name, view)| Ok((name.to_owned(), widen(&view).context(name.to_owned())?)));
         widened.collect::<Result<_>>().map(Self)
@@ -46,8 +59,11 @@ impl Weights {
         Ok(Filter { bias: self.vector(layer, "bias", kernel.dim().0)?, kernel })
     }
 
-    /// The convolution `layer` followed by the batch norm `norm`.
+    /// The convolution `layer` followed by the batch norm `norm`, which may be folded in already.
     pub fn folded(&self, layer: &str, norm: &str) -> Result<Filter> {
+        if !self.has(norm) && self.0.contains_key(&format!("{layer}.bias")) {
+            return self.biased(layer);
+        }
         let mut kernel = self.kernel(layer)?;
         let outputs = kernel.dim().0;
         let vector = |part| self.vector(norm, part, outputs);
@@ -87,4 +103,18 @@ fn widen(view: &TensorView) -> Result<ArrayD<f32>> {
         other => bail!("it holds {other:?}, not floats"),
     };
     Ok(ArrayD::from_shape_vec(view.shape(), values)?)
+}
+
+#[cfg(all(test, feature = "libtorch"))]
+mod tests {
+    use super::*;
+
+    /// The file is `torch.save` of the state of a `BatchNorm2d(2)`, with its running mean set.
+    #[test]
+    fn a_pth_file_is_read_and_a_cut_one_refused() {
+        let file = include_bytes!("batch-norm.pth");
+        let Weights(tensors) = Weights::parse(file).unwrap();
+        assert_eq!(tensors["running_mean"].as_slice(), Some(&[1.5, -2.0][..]));
+        assert!(Weights::parse(&file[..file.len() / 2]).is_err());
+    }
 }

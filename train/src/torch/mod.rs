@@ -1,0 +1,38 @@
+//! Training, on libtorch.
+
+mod dino;
+mod fit;
+mod glimpses;
+mod labels;
+mod machine;
+mod optimiser;
+mod paper;
+mod photos;
+mod recipe;
+mod resnet;
+mod run;
+mod tensors;
+#[cfg(test)]
+mod tests;
+
+use anyhow::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Fine-tune the robot's model on your photos, or train one from ImageNet weights
+    Train(recipe::Train),
+    /// Make the raw, regular and focus networks of Jérémie et al.
+    Paper(paper::Paper),
+    /// Fit a new labeller on DINOv2's features
+    Labeller(fit::Fit),
+}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Self::Train(train) => train.run(),
+            Self::Paper(paper) => paper.run(),
+            Self::Labeller(fit) => fit.run(),
+        }
+    }
+}
