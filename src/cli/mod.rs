@@ -8,14 +8,18 @@ mod eval;
 mod head;
 mod locate;
 mod manual;
+mod outlets;
 mod output;
 mod release;
+mod replay;
+mod report;
 mod retina;
 mod rig;
 mod simulate;
 mod snapshot;
 mod targets;
 mod track;
+mod trial;
 mod values;
 
 use anyhow::{Context, Result};
@@ -61,6 +65,12 @@ enum Command {
     /// Measure a model on labelled photos, as the papers do
     #[command(subcommand)]
     Eval(eval::Eval),
+    /// Run numbered trials, judged by a tester or by the simulator's ground truth
+    Trial(Box<trial::Trial>),
+    /// Turn logs into a page of figures, JSON and CSV
+    Report(report::Report),
+    /// Run a log's frames through the tracker again, and compare the decisions
+    Replay(replay::Replay),
     /// List what --target can name
     Targets(targets::Targets),
 }
@@ -79,6 +89,9 @@ impl Cli {
             Some(Command::Retina(command)) => command.run(),
             Some(Command::Simulate(command)) => command.run(),
             Some(Command::Eval(command)) => command.run(),
+            Some(Command::Trial(command)) => command.run(),
+            Some(Command::Report(command)) => command.run(),
+            Some(Command::Replay(command)) => command.run(),
             Some(Command::Targets(command)) => command.run(),
         }
     }

@@ -1,16 +1,19 @@
 //! The main job: finds the target and keeps looking at it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use fovea_edge::gaze::{Decision, Sight, State, Tracker};
+use fovea_edge::gaze::State;
 use fovea_edge::geometry::Pose;
 use fovea_edge::net::Target;
-use fovea_edge::robot::Robot;
+use fovea_edge::robot::{Moment, Perception, Robot};
+use fovea_edge::view::Order;
 use serde::Serialize;
 
 use super::engine::Engine;
+use super::outlets::{OutletFlags, Outlets};
 use super::output::{self, rounded};
 use super::rig::RigFlags;
 use super::snapshot::Snapshot;
@@ -36,6 +39,8 @@ pub struct Track {
     #[command(flatten)]
     rig: RigFlags,
     #[command(flatten)]
+    outlets: OutletFlags,
+    #[command(flatten)]
     engine: Engine,
 }
 
@@ -55,9 +60,9 @@ struct Line {
 }
 
 impl Line {
-    fn new(frame: u64, sight: &Sight, decision: &Decision) -> Self {
+    fn new(Moment { frame, sight, decision, .. }: &Moment) -> Self {
         Self {
-            frame,
+            frame: *frame,
             t: rounded(sight.time.0, 4),
             state: decision.state,
             x: rounded(decision.at.x, 1),
@@ -85,44 +90,45 @@ impl Track {
         let net = self.engine.start()?;
         let target = Target::resolve(self.target.as_deref().context("--target is missing")?, net.metadata())?;
         let devices = self.rig.open()?;
-        let mut tracker = Tracker::new(net.clone(), target, devices.rig, &self.engine.policy(&net))?;
-        log::info!(
-            "looking for {} through {}, on the {}",
-            tracker.target().name,
-            devices.camera.name(),
-            net.describe()
-        );
+        let (camera, policy) = (devices.camera.name(), self.engine.policy(&net));
+        log::info!("looking for {} through {camera}, on the {}", target.name, net.describe());
+        let mut perception = Perception::new(net, target, devices.rig, policy)?;
+        let mut outlets = self.outlets.open(&perception, &camera, &stop)?;
         let mut robot = Robot::start(devices, stop, self.duration)?;
         if let Some(pipe) = &self.odometry {
             robot.follow_odometry(pipe)?;
         }
-        let mut snapshot = Snapshot::default();
-        self.track(&mut robot, &mut tracker, &mut snapshot)?;
+        let snapshot = self.track(&mut robot, &mut perception, &mut outlets)?;
         robot.finish()?;
         if let Some(path) = &self.snapshot {
-            let picture = snapshot.draw(&tracker.target().name).context("no frame came, so there is no snapshot")?;
-            output::save_picture(&picture, path)?;
+            output::save_picture(&snapshot.draw().context("no frame came, so there is no snapshot")?, path)?;
             log::info!("saved {}", path.display());
         }
         Ok(())
     }
 
-    fn track(&self, robot: &mut Robot, tracker: &mut Tracker, snapshot: &mut Snapshot) -> Result<()> {
-        let (mut state, mut frames, mut tracked) = (State::Searching, 0u64, 0u64);
+    fn track(&self, robot: &mut Robot, perception: &mut Perception, outlets: &mut Outlets) -> Result<Snapshot> {
+        let (mut snapshot, mut state, mut frames, mut tracked) = (Snapshot::default(), State::Searching, 0u64, 0u64);
         while let Some((frame, sight)) = robot.next_sight()? {
-            let decision = tracker.step(&sight)?;
-            robot.aim(decision.aim);
-            let line = Line::new(frame, &sight, &decision);
+            if let Some(Order::Target(target)) = outlets.order() {
+                log::info!("looking for {}", target.name);
+                perception.restart(target)?;
+                state = State::Searching;
+            }
+            let moment =
+                Arc::new(perception.step(frame, sight, |sight, decision| robot.aim(decision.aim, sight.time))?);
+            outlets.show(&moment);
+            let line = Line::new(&moment);
             if self.json {
                 output::json_line(&line)?;
-            } else if decision.state != state {
-                output::line(line.news(&tracker.target().name))?;
+            } else if line.state != state {
+                output::line(line.news(&moment.target))?;
             }
-            state = decision.state;
+            state = line.state;
             frames += 1;
-            tracked += u64::from(state == State::Tracking);
+            tracked += u64::from(moment.is_tracking());
             if self.snapshot.is_some() {
-                snapshot.offer(sight, decision);
+                snapshot.offer(moment);
             }
         }
         let seconds = robot.clock().now().0;
@@ -130,6 +136,6 @@ impl Track {
             "{frames} frames in {seconds:.1} s ({:.1} a second), {tracked} of them tracking",
             frames as f64 / seconds
         );
-        Ok(())
+        Ok(snapshot)
     }
 }

@@ -6,7 +6,7 @@ mod figures;
 mod heat;
 mod label;
 mod mean;
-mod plot;
+pub(crate) mod plot;
 pub mod pointing;
 mod rate;
 mod rebuild;

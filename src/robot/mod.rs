@@ -3,6 +3,7 @@
 mod capture;
 mod motors;
 mod odometry;
+mod perception;
 mod stop;
 
 use std::path::Path;
@@ -14,7 +15,9 @@ use self::capture::Capture;
 use self::motors::Drive;
 pub use self::motors::Motors;
 use self::odometry::Odometer;
+pub use self::perception::{Moment, Perception, Response};
 pub use self::stop::Stop;
+pub(crate) use self::stop::{Worker, lock};
 use crate::camera::{Camera, Captured, Next};
 use crate::gaze::{Aim, Rig, Sight};
 use crate::geometry::Time;
@@ -109,9 +112,12 @@ impl Robot {
         Ok(None)
     }
 
-    pub fn aim(&self, aim: Aim) {
-        if let Some(drive) = &self.drive {
-            drive.aim(aim);
+    /// Sends the head towards `aim`, which was decided on the frame of time `captured`.
+    pub fn aim(&self, aim: Aim, captured: Time) -> Response {
+        Response {
+            follows: !self.stop.is_braked(),
+            command: self.drive.as_ref().map(|drive| drive.aim(aim)),
+            delay: self.is_live().then(|| self.clock.now() - captured),
         }
     }
 

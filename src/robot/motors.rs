@@ -1,11 +1,11 @@
 //! The head's thread: a command every period, towards the latest aim.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
 use super::Clock;
-use super::stop::{Stop, Worker};
+use super::stop::{Stop, Worker, lock};
 use crate::gaze::{Aim, Motion, Rig, Steering};
 use crate::geometry::{Pose, Time};
 use crate::head::Head;
@@ -37,35 +37,72 @@ impl Motors for Head {
 }
 
 pub(super) struct Drive {
-    steering: Arc<Mutex<Steering>>,
+    helm: Arc<Mutex<Helm>>,
     worker: Worker,
 }
 
+struct Helm {
+    rig: Rig,
+    steering: Steering,
+    /// The last command, and where it left the head, in the head's own degrees.
+    command: Pose,
+    held: Pose,
+    is_braked: bool,
+}
+
+impl Helm {
+    fn new(rig: Rig, start: Pose, now: Time) -> Self {
+        Self { rig, steering: Steering::new(rig, start, now), command: start, held: start, is_braked: false }
+    }
+
+    /// A brake cuts the trajectory short, with no slowing down. The next one starts from rest.
+    fn next_command(&mut self, brake: bool, now: Time) -> Pose {
+        if brake && !self.is_braked {
+            self.command = self.held;
+        }
+        self.is_braked = brake;
+        if brake {
+            self.steering = Steering::new(self.rig, self.command, now);
+        } else {
+            self.command = self.steering.command(now);
+        }
+        self.command
+    }
+
+    fn held_at(&mut self, motors: Pose) {
+        self.held = motors;
+        self.steering.held_at(motors);
+    }
+}
+
 impl Drive {
-    /// The head parks as soon as `halt` is asked for, whatever perception is doing.
+    /// The head brakes or parks as soon as `halt` says so, whatever perception is doing.
     pub fn start(mut head: Box<dyn Motors>, rig: Rig, clock: Clock, halt: Stop) -> Result<Self> {
-        let steering = Arc::new(Mutex::new(Steering::new(rig, head.start(), clock.now())));
-        let shared = Arc::clone(&steering);
+        let helm = Arc::new(Mutex::new(Helm::new(rig, head.start(), clock.now())));
+        let shared = Arc::clone(&helm);
         let worker = Worker::spawn("head", move |stop| {
             while !stop.is_asked() && !halt.is_asked() {
                 let now = clock.now();
                 // The device may be slow to take a command, so the lock is not held meanwhile.
-                let command = lock(&shared).command(now);
+                let command = lock(&shared).next_command(halt.is_braked(), now);
                 let held = head.command(command, now);
                 lock(&shared).held_at(held);
                 clock.sleep_until(now + head.period());
             }
-            head.park()
+            if halt.is_braked() { Ok(()) } else { head.park() }
         })?;
-        Ok(Self { steering, worker })
+        Ok(Self { helm, worker })
     }
 
-    pub fn aim(&self, aim: Aim) {
-        lock(&self.steering).aim(aim);
+    /// Returns the latest command, in the head's own degrees.
+    pub fn aim(&self, aim: Aim) -> Pose {
+        let mut helm = lock(&self.helm);
+        helm.steering.aim(aim);
+        helm.command
     }
 
     pub fn motion_at(&self, captured: Time) -> Motion {
-        lock(&self.steering).motion_at(captured)
+        lock(&self.helm).steering.motion_at(captured)
     }
 
     pub fn finish(mut self) -> Result<()> {
@@ -73,6 +110,24 @@ impl Drive {
     }
 }
 
-fn lock(steering: &Mutex<Steering>) -> MutexGuard<'_, Steering> {
-    steering.lock().unwrap_or_else(PoisonError::into_inner)
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sim::Setup;
+
+    #[test]
+    fn a_brake_ends_a_saccade_at_the_next_command_and_the_head_resumes_from_rest() {
+        let mut helm = Helm::new(Setup::default().rig, Pose::HOME, Time(0.0));
+        let mut pan = |tick: u32, brake: bool| {
+            let now = Time(f64::from(tick) / 100.0);
+            helm.steering.aim(Aim::resting(Pose::new(80.0, 0.0), now));
+            let command = helm.next_command(brake, now);
+            helm.held_at(command);
+            command.pan
+        };
+        let pans: Vec<_> = (1..=200).map(|tick| pan(tick, (21..=100).contains(&tick))).collect();
+        assert!(pans[19] - pans[18] > 1.5, "the head was at full speed");
+        assert!(pans[20..100].iter().all(|&pan| pan == pans[19]));
+        assert!(pans[100] - pans[99] < 1.0 && pans[199] > 79.0);
+    }
 }

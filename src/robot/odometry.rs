@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Clock;
+use super::{Clock, lock};
 use crate::gaze::Odometry;
 use crate::geometry::Time;
 
@@ -49,7 +49,7 @@ impl Odometer {
     }
 
     pub fn at(&self, time: Time) -> Option<Odometry> {
-        let readings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let readings = lock(&self.0);
         let apart = |(arrived, _): &(Time, Odometry)| (*arrived - time).abs();
         let nearest = readings.iter().min_by(|a, b| apart(a).total_cmp(&apart(b)))?;
         (apart(nearest) < FRESH).then_some(nearest.1)
@@ -63,7 +63,7 @@ fn read(pipe: &Path, clock: Clock, readings: &Weak<Readings>) -> Result<()> {
         let Some(readings) = readings.upgrade() else { break };
         match parse(&String::from_utf8_lossy(&line)) {
             Ok(Some(odometry)) => {
-                let mut readings = readings.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut readings = lock(&readings);
                 readings.push_front((clock.now(), odometry));
                 readings.truncate(KEPT);
             }

@@ -1,27 +1,44 @@
-//! Asks threads to end.
+//! Asks threads to end, and the head to stand still.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 
 use anyhow::{Context, Result, anyhow};
 
-/// A request to stop, shared by all of its clones.
+/// The two ways to stop, shared by all of its clones: ending the run, and braking the head.
 #[derive(Clone, Debug, Default)]
-pub struct Stop(Arc<AtomicBool>);
+pub struct Stop {
+    asked: Arc<AtomicBool>,
+    braked: Arc<AtomicBool>,
+}
 
 impl Stop {
     pub fn ask(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.asked.store(true, Ordering::Relaxed);
     }
 
     pub fn is_asked(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        self.asked.load(Ordering::Relaxed)
+    }
+
+    /// From its next command on, a braked head is held where it is. It is not parked at the end, either.
+    pub fn set_brake(&self, braked: bool) {
+        self.braked.store(braked, Ordering::Relaxed);
+    }
+
+    pub fn is_braked(&self) -> bool {
+        self.braked.load(Ordering::Relaxed)
     }
 }
 
+/// Locks state that stays valid even if a thread panics while it holds it.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// A thread that is stopped and waited for when this is dropped.
-pub(super) struct Worker {
+pub(crate) struct Worker {
     stop: Stop,
     thread: Option<JoinHandle<Result<()>>>,
 }

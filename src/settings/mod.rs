@@ -2,7 +2,7 @@
 
 mod calibration;
 mod document;
-mod file;
+pub(crate) mod file;
 mod lens_file;
 mod profiles;
 #[cfg(test)]

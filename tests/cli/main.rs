@@ -6,12 +6,20 @@ mod calibrate;
 mod doctor;
 mod eval;
 mod locate;
+mod logging;
 mod manual;
+#[cfg(unix)]
+mod mqtt;
+mod replay;
+mod report;
 mod retina;
 #[cfg(target_os = "linux")]
 mod robot;
+mod running;
 mod simulate;
 mod track;
+mod trial;
+mod view;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

@@ -4,7 +4,7 @@ use image::imageops;
 
 use crate::*;
 
-const FRAMES: usize = 24;
+pub const FRAMES: usize = 24;
 const SCALE: f64 = 0.4;
 
 fn corner(frame: usize) -> (f64, f64) {
@@ -12,7 +12,7 @@ fn corner(frame: usize) -> (f64, f64) {
 }
 
 /// Frames in which the dogs cross the mountains.
-fn clip() -> tempfile::TempDir {
+pub fn clip() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     let open = |name, width, height| imageops::thumbnail(&image::open(asset(name)).unwrap().into_rgb8(), width, height);
     let (mountains, dogs) = (open("mountains.jpg", 640, 400), open("dogs.jpg", 320, 482));

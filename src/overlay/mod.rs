@@ -1,5 +1,7 @@
 //! Draws what the search saw and decided on top of its picture.
 
+mod preview;
+
 use std::convert::Infallible;
 
 use embedded_graphics::mono_font::{MonoTextStyleBuilder, iso_8859_1::FONT_8X13_BOLD};
@@ -7,14 +9,16 @@ use embedded_graphics::pixelcolor::Rgb888;
 use embedded_graphics::prelude::*;
 use embedded_graphics::primitives::{Circle, Line, PrimitiveStyle, Rectangle};
 use embedded_graphics::text::{Baseline, Text};
-use image::{ImageBuffer, Luma, RgbImage, imageops};
+use image::RgbImage;
 use ndarray::ArrayView2;
 
+pub use self::preview::{PREVIEW_SIDE, jpeg, jpeg_url, preview};
 use crate::geometry::{Pixel as Place, Size as PictureSize};
 use crate::retina::Fixation;
+use crate::robot::Moment;
 use crate::search::probability;
 
-const LIKELY: [f32; 3] = [255.0, 60.0, 20.0];
+const LIKELY: [i32; 3] = [255, 60, 20];
 const SACCADE: Rgb888 = Rgb888::new(80, 220, 255);
 const FOUND: Rgb888 = Rgb888::new(60, 255, 90);
 const GUESS: Rgb888 = Rgb888::new(255, 200, 40);
@@ -37,18 +41,35 @@ pub struct Overlay<'a> {
     pub caption: &'a str,
 }
 
+/// A preview of a frame, with all that the tracker made of it.
+pub fn annotated(moment: &Moment) -> RgbImage {
+    let Moment { sight, decision, target, .. } = moment;
+    let (pose, doing) = (sight.head.pose, if moment.is_tracking() { "tracking" } else { "searching for" });
+    let overlay = Overlay {
+        size: sight.picture.size(),
+        likelihood: decision.likelihood.as_ref().map(|log_odds| log_odds.view()),
+        fixations: &moment.saccades,
+        answer: decision.at,
+        found: moment.is_tracking(),
+        caption: &format!("{:.2} s  {doing} {target}  pan {:.0}° tilt {:.0}°", sight.time.0, pose.pan, pose.tilt),
+    };
+    let mut image = preview(&sight.picture);
+    overlay.draw(&mut image);
+    image
+}
+
 impl Overlay<'_> {
     pub fn draw(&self, image: &mut RgbImage) {
         if let Some(likelihood) = self.likelihood {
             tint(image, likelihood);
         }
-        let zoom = (image.width().max(image.height()) / ZOOM_STEP).max(1);
-        let Ok(()) = self.draw_marks(&mut Canvas { image, zoom: 1 }, zoom);
+        let steps = image.width().max(image.height()) / ZOOM_STEP;
+        let Ok(()) = self.draw_marks(&mut Canvas { image, zoom: 1 }, steps + 1);
         let style = MonoTextStyleBuilder::new().font(&FONT_8X13_BOLD).text_color(self.colour());
         let caption = format!(" {} ", self.caption);
         let text =
             Text::with_baseline(&caption, Point::zero(), style.background_color(Rgb888::BLACK).build(), Baseline::Top);
-        let Ok(_) = text.draw(&mut Canvas { image, zoom });
+        let Ok(_) = text.draw(&mut Canvas { image, zoom: steps.max(1) });
     }
 
     fn colour(&self) -> Rgb888 {
@@ -64,7 +85,7 @@ impl Overlay<'_> {
         let answer = point(self.answer);
         // A black edge keeps the marks visible on any picture.
         for (edge, saccade, mark) in [(2, Rgb888::BLACK, Rgb888::BLACK), (0, SACCADE, self.colour())] {
-            let pen = |colour, width: u32| PrimitiveStyle::with_stroke(colour, (width + edge) * zoom);
+            let pen = |colour, width: u32| PrimitiveStyle::with_stroke(colour, width * zoom + edge);
             for pair in self.fixations.windows(2) {
                 Line::new(point(pair[0].at), point(pair[1].at)).into_styled(pen(saccade, 1)).draw(canvas)?;
             }
@@ -82,15 +103,26 @@ impl Overlay<'_> {
 }
 
 fn tint(image: &mut RgbImage, log_odds: ArrayView2<f32>) {
-    let (rows, columns) = log_odds.dim();
-    let share = |x: u32, y: u32| Luma([(255.0 * probability(log_odds[[y as usize, x as usize]])) as u8]);
-    let coarse = ImageBuffer::from_fn(columns as u32, rows as u32, share);
-    let shares = imageops::resize(&coarse, image.width(), image.height(), imageops::FilterType::Triangle);
-    for (colour, &Luma([share])) in image.pixels_mut().zip(shares.pixels()) {
-        for (level, likely) in colour.0.iter_mut().zip(LIKELY) {
-            *level = (f32::from(*level) + (likely - f32::from(*level)) * f32::from(share) * (TINT / 255.0)) as u8;
+    let shares = log_odds.mapv(|log_odds| 256.0 * TINT * probability(log_odds));
+    let (across, down) = (between_cells(image.width(), shares.ncols()), between_cells(image.height(), shares.nrows()));
+    for (pixels, (above, below, way)) in image.rows_mut().zip(down) {
+        let row: Vec<_> = shares.row(above).iter().zip(shares.row(below)).map(|(a, b)| a + (b - a) * way).collect();
+        for (colour, &(left, right, way)) in pixels.zip(&across) {
+            let share = (row[left] + (row[right] - row[left]) * way) as i32;
+            for (level, likely) in colour.0.iter_mut().zip(LIKELY) {
+                *level = (i32::from(*level) + (((likely - i32::from(*level)) * share) >> 8)) as u8;
+            }
         }
     }
+}
+
+/// For each pixel along a side: the two cells whose middles it lies between, and its share of the way.
+fn between_cells(pixels: u32, cells: usize) -> Vec<(usize, usize, f32)> {
+    let between = |pixel: u32| {
+        let place = ((pixel as f32 + 0.5) * cells as f32 / pixels as f32 - 0.5).max(0.0);
+        (place as usize, (place as usize + 1).min(cells - 1), place.fract())
+    };
+    (0..pixels).map(between).collect()
 }
 
 /// An image on which each drawn pixel is `zoom` pixels square.

@@ -1,0 +1,115 @@
+//! Where each frame goes besides the head: the live view, a display, the log and MQTT.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use fovea_edge::logbook::{Frames, Header, LogSettings, Logbook};
+use fovea_edge::mqtt::{Broker, Publisher};
+use fovea_edge::robot::{Moment, Perception, Stop};
+use fovea_edge::view::{self, Board, LiveView, Order, ViewAddress};
+
+const MQTT_PASSWORD: &str = "FOVEA_MQTT_PASSWORD";
+
+/// In characters.
+const MAX_NAME: usize = 100;
+const MAX_NOTE: usize = 2000;
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Watching and logging")]
+pub struct OutletFlags {
+    /// Serve a live page on this machine; 0.0.0.0 lets a phone in, with a token [default: 127.0.0.1:8420]
+    #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "127.0.0.1")]
+    pub view: Option<ViewAddress>,
+    /// Show the camera and the overlay on a framebuffer, such as /dev/fb0
+    #[cfg(target_os = "linux")]
+    #[arg(long, value_name = "DEVICE")]
+    display: Option<PathBuf>,
+    /// Record the run in a new MCAP file, or in a new file in this folder
+    #[arg(long, value_name = "FILE")]
+    pub log: Option<PathBuf>,
+    /// Small JPEG frames to log each second; none; or all, which keeps every frame exactly, for `replay`
+    #[arg(long, value_name = "RATE", default_value = "2")]
+    log_frames: Frames,
+    /// Go on in a new file after so many megabytes
+    #[arg(long, value_name = "MB", default_value_t = 500, value_parser = clap::value_parser!(u32).range(1..))]
+    log_size: u32,
+    /// Publish events and the bearing to [USER@]HOST[:PORT]; the password comes from FOVEA_MQTT_PASSWORD
+    #[arg(long, value_name = "BROKER")]
+    mqtt: Option<String>,
+    /// What the view, reports and MQTT topics call this robot or run
+    #[arg(long, value_parser = |text: &str| words(text, MAX_NAME))]
+    name: Option<String>,
+    /// Words to keep in the log, such as the place and the weather
+    #[arg(long, value_name = "TEXT", value_parser = |text: &str| words(text, MAX_NOTE))]
+    note: Option<String>,
+}
+
+fn words(text: &str, most: usize) -> Result<String> {
+    ensure!((1..=most).contains(&text.trim().chars().count()), "it must have 1 to {most} characters");
+    Ok(text.trim().to_owned())
+}
+
+/// Dropping it closes the log and says goodbye to the broker.
+pub struct Outlets {
+    pub logbook: Option<Logbook>,
+    publisher: Option<Publisher>,
+    view: Option<LiveView>,
+    pub board: Board,
+    #[cfg(target_os = "linux")]
+    _display: Option<view::Display>,
+}
+
+impl OutletFlags {
+    /// The log comes last, so that no other fault leaves one behind.
+    pub fn open(&self, perception: &Perception, camera: &str, stop: &Stop) -> Result<Outlets> {
+        let (board, name) = (Board::default(), self.name.as_deref().unwrap_or("robot"));
+        let broker = self.mqtt.as_ref().map(|address| Broker::parse(address, std::env::var(MQTT_PASSWORD).ok()));
+        let broker = broker.transpose()?;
+        let serve = |address| LiveView::start(address, name, board.clone(), Arc::clone(perception.net()), stop.clone());
+        let view = self.view.map(serve).transpose()?;
+        let outlets = Outlets {
+            #[cfg(target_os = "linux")]
+            _display: self.display.as_ref().map(|path| view::Display::start(path, board.clone())).transpose()?,
+            publisher: broker.map(|broker| Publisher::start(broker, name)).transpose()?,
+            logbook: self.log.clone().map(|path| self.start_log(path, perception, camera)).transpose()?,
+            view,
+            board,
+        };
+        outlets.view.iter().try_for_each(|view| announce(view.links()))?;
+        Ok(outlets)
+    }
+
+    fn start_log(&self, path: PathBuf, perception: &Perception, camera: &str) -> Result<Logbook> {
+        let [name, note] = [&self.name, &self.note].map(|words| words.as_deref().unwrap_or_default());
+        let settings = LogSettings { path, frames: self.log_frames, part_bytes: u64::from(self.log_size) * 1_000_000 };
+        let logbook = Logbook::create(&settings, Header::new(perception, camera, name, note))?;
+        log::info!("logging to {}", logbook.path().display());
+        Ok(logbook)
+    }
+}
+
+fn announce(links: &[String]) -> Result<()> {
+    if let Some(link) = links.first().filter(|link| link.contains("?token=")) {
+        let (white_on_black, plain) =
+            if std::io::stderr().is_terminal() { ("\x1b[97;40m", "\x1b[0m") } else { ("", "") };
+        view::qr_code(link)?.lines().for_each(|line| log::info!("{white_on_black}{line}{plain}"));
+    }
+    links.iter().for_each(|link| log::info!("the view is at {link}"));
+    Ok(())
+}
+
+impl Outlets {
+    /// With a live camera it never waits.
+    pub fn show(&mut self, moment: &Arc<Moment>) {
+        self.logbook.iter_mut().for_each(|logbook| logbook.step(moment));
+        self.publisher.iter_mut().for_each(|publisher| publisher.step(moment));
+        self.board.show(moment, self.logbook.as_ref().and_then(Logbook::trouble));
+    }
+
+    pub fn order(&self) -> Option<Order> {
+        self.view.as_ref()?.order()
+    }
+}

@@ -1,0 +1,60 @@
+//! Writes one of a run's files.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use mcap::records::MessageHeader;
+use mcap::write::NoSeek;
+
+use super::sealed::Sealed;
+use super::{Header, Topic};
+
+/// Both `.proto` files, compiled.
+const SCHEMAS: &[u8] = include_bytes!("schemas.pb");
+
+pub(super) struct Part {
+    writer: mcap::Writer<NoSeek<Sealed>>,
+    channels: BTreeMap<Topic, u16>,
+    /// The bytes of its messages.
+    pub bytes: u64,
+}
+
+/// `run.mcap` goes on in `run.2.mcap`.
+pub(super) fn numbered(first: &Path, number: u32) -> PathBuf {
+    let extension = first.extension().unwrap_or("mcap".as_ref()).to_string_lossy();
+    first.with_extension(format!("{number}.{extension}"))
+}
+
+impl Part {
+    pub fn start(file: File, header: &Header) -> Result<Self> {
+        let options = mcap::WriteOptions::new().library(format!("fovea-edge {}", header.version)).disable_seeking(true);
+        let mut writer = options.create(NoSeek::new(Sealed::new(file)))?;
+        writer.write_metadata(&header.record()?)?;
+        writer.flush()?;
+        Ok(Self { writer, channels: BTreeMap::new(), bytes: 0 })
+    }
+
+    pub fn write(&mut self, topic: Topic, stamp: u64, message: &[u8]) -> Result<()> {
+        if !self.channels.contains_key(&topic) {
+            let schema = self.writer.add_schema(topic.schema(), "protobuf", SCHEMAS)?;
+            self.channels.insert(topic, self.writer.add_channel(schema, topic.name(), "protobuf", &BTreeMap::new())?);
+        }
+        self.bytes += message.len() as u64;
+        let header =
+            MessageHeader { channel_id: self.channels[&topic], sequence: 0, log_time: stamp, publish_time: stamp };
+        Ok(self.writer.write_to_known_channel(&header, message)?)
+    }
+
+    /// Returns once all that was written is on the disk.
+    pub fn commit(&mut self) -> Result<()> {
+        Ok(self.writer.flush()?)
+    }
+
+    /// Adds the index.
+    pub fn finish(mut self) -> Result<()> {
+        self.commit()?;
+        Ok(self.writer.finish().map(drop)?)
+    }
+}

@@ -1,0 +1,171 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use proptest::prelude::*;
+
+use super::messages::Step;
+use super::*;
+use crate::gaze::{Aim, Decision, Distortion, Motion, Odometry, Sight, State};
+use crate::geometry::{Pixel, Pose, Size, Time};
+use crate::net::{Device, Model, Net, Target};
+use crate::picture::{Encoding, Format, Layout, Picture};
+use crate::retina::{Fixation, Retina};
+use crate::robot::{Moment, Perception, Response};
+use crate::search::Policy;
+use crate::sim::Setup;
+
+pub(crate) fn header() -> Header {
+    let mut rig = Setup::default().rig;
+    rig.lens.distortion = Distortion::Equidistant { k: [0.1 + 0.2, -1e-17, 1.0 / 3.0, 0.0] };
+    rig.lens.centre = Pixel::new(320.1, 239.7);
+    Header {
+        run: "r0123456789ab".into(),
+        part: 1,
+        started: UNIX_EPOCH + Duration::new(1_800_000_000, 123),
+        name: "<b>meadow</b>".into(),
+        note: "=1+1".into(),
+        version: "0.1.0".into(),
+        model_sha256: "0".repeat(64),
+        device: "CPU, int8".into(),
+        camera: "/dev/video0".into(),
+        rig,
+        search_retina: Retina::NARROW,
+    }
+}
+
+/// A made-up frame of a run at 30 a second, whose numbers have all their digits.
+pub(crate) fn moment(frame: u64, state: State) -> Moment {
+    let layout = Layout::strided(Format::ALL[frame as usize % 6], Size::new(33, 21), 104);
+    let layout = layout.with_encoding(Encoding { bt709: true, full_range: frame.is_multiple_of(2) });
+    let bytes: Vec<_> = (0..layout.bytes() as u64).map(|at| (at * (frame + 3)) as u8).collect();
+    let (time, pose) = (Time(frame as f64 / 30.0), Pose::new((frame as f64).sin() / 9.0, 0.1 / 3.0));
+    let odometry = frame.is_multiple_of(3).then_some(Odometry { yaw: 0.1 + 0.2, pitch: -2.0, roll: 1e-300 });
+    let head = Motion { pose, rate: pose * 0.7 };
+    let (at, aim) = (Pixel::new(10.1, 7.3), Aim::resting(pose, time));
+    let fixations = vec![Fixation::new(at, 9.0)];
+    Moment {
+        frame,
+        view: header().rig.view(layout.size, pose),
+        sight: Sight { picture: Picture::new(layout, bytes).unwrap(), time, head, odometry },
+        target: "dog".into(),
+        is_first: frame == 0,
+        decision: Decision { state, at, probability: 0.3, bearing: pose, aim, fixations, likelihood: None },
+        saccades: Vec::new(),
+        glimpse: None,
+        deciding: 0.004,
+        response: Response { follows: true, command: Some(pose), delay: None },
+    }
+}
+
+pub(crate) fn create(path: &Path, frames: Frames, part_bytes: u64) -> Logbook {
+    Logbook::create(&LogSettings { path: path.to_owned(), frames, part_bytes }, header()).unwrap()
+}
+
+fn write(folder: &Path, count: u64, frames: Frames, part_bytes: u64) -> PathBuf {
+    let mut logbook = create(&folder.join("run.mcap"), frames, part_bytes);
+    (0..count).for_each(|frame| logbook.step(&Arc::new(moment(frame, State::Tracking))));
+    logbook.path().to_owned()
+}
+
+type Steps = Vec<(Box<Step>, Option<Frame>)>;
+
+fn read(path: &Path) -> anyhow::Result<(Steps, Vec<String>)> {
+    let mut steps = Vec::new();
+    let faults = Log::open(path)?.read(&mut |entry| {
+        if let Entry::Step(step, frame) = entry {
+            steps.push((step, frame));
+        }
+        Ok(())
+    })?;
+    Ok((steps, faults))
+}
+
+#[test]
+fn all_frames_come_back_exactly_and_so_does_the_header() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = write(folder.path(), 12, Frames::All, u64::MAX);
+    let (steps, faults) = read(&path).unwrap();
+    assert_eq!((steps.len(), faults, Log::open(&path).unwrap().header), (12, vec![], header()));
+    for (step, frame) in steps {
+        let (seen, read) = (moment(step.frame, State::Tracking).sight, step.sight(frame.unwrap().decode().unwrap()));
+        assert_eq!(
+            (seen.picture, seen.time, seen.head, seen.odometry),
+            (read.picture, read.time, read.head, read.odometry)
+        );
+    }
+}
+
+#[test]
+fn previews_come_at_the_chosen_rate() {
+    for (rate, kept) in [("none", vec![]), ("2", vec![0, 15, 30, 45]), ("30", (0..60).collect())] {
+        let folder = tempfile::tempdir().unwrap();
+        let (steps, _) = read(&write(folder.path(), 60, rate.parse().unwrap(), u64::MAX)).unwrap();
+        let previews = steps.iter().filter(|(_, frame)| matches!(frame, Some(Frame::Preview(_))));
+        assert_eq!(previews.map(|(step, _)| step.frame).collect::<Vec<u64>>(), kept);
+    }
+    assert!(["-1", "nan", "some"].iter().all(|text| text.parse::<Frames>().is_err()));
+}
+
+#[test]
+fn a_run_rotates_around_other_files_and_is_read_whole_from_any_of_its_own() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = |name: &str| folder.path().join(name);
+    fs::write(file("run.2.mcap"), "older").unwrap();
+    write(folder.path(), 40, Frames::All, 20_000);
+    assert_eq!(fs::read(file("run.2.mcap")).unwrap(), b"older");
+    let (steps, faults) = read(&file("run.4.mcap")).unwrap();
+    assert!(faults.is_empty() && steps.iter().map(|(step, _)| step.index).eq(0..40));
+    assert_eq!(Log::open_all(&[file("run.3.mcap"), file("run.mcap")]).unwrap().len(), 1);
+    fs::remove_file(file("run.3.mcap")).unwrap();
+    assert_eq!(read(&file("run.mcap")).unwrap().1, ["1 of the run's files could not be found"]);
+}
+
+#[test]
+fn a_run_with_no_frame_leaves_no_file() {
+    let folder = tempfile::tempdir().unwrap();
+    assert!(!write(folder.path(), 0, Frames::All, u64::MAX).exists());
+}
+
+#[test]
+fn a_cameras_password_is_not_stored() {
+    let net = Arc::new(Net::new(Model::builtin().unwrap(), Device::Cpu).unwrap());
+    let target = Target::resolve("dog", net.metadata()).unwrap();
+    let perception = Perception::new(net, target, header().rig, Policy::default()).unwrap();
+    let header = Header::new(&perception, "rtsp://admin:secret@camera.example/live?token=secret", "", "");
+    assert_eq!(header.record().unwrap().metadata["camera"], "rtsp://admin:***@camera.example/live?token=***");
+}
+
+#[test]
+fn a_later_format_is_refused_by_its_number() {
+    let mut fields = header().record().unwrap().metadata;
+    fields.insert("format".into(), (FORMAT + 1).to_string());
+    assert!(Header::from_fields(fields).unwrap_err().to_string().contains("update fovea-edge"));
+}
+
+#[test]
+fn a_cut_or_damaged_file_gives_only_what_was_written() {
+    let folder = tempfile::tempdir().unwrap();
+    let (whole, path) = (folder.path().join("whole.mcap"), folder.path().join("damaged.mcap"));
+    let mut part = part::Part::start(fs::File::create(&whole).unwrap(), &header()).unwrap();
+    let step = |index| Step::new(index, &moment(index, State::Tracking));
+    for index in 0..20 {
+        part.write(Topic::Step, index, &prost::Message::encode_to_vec(&step(index))).unwrap();
+        part.commit().unwrap();
+        let sealed = fs::read(&whole).unwrap();
+        assert_eq!(mcap::MessageStream::new(&sealed).unwrap().map(Result::unwrap).count() as u64, index + 1);
+    }
+    part.finish().unwrap();
+    let bytes = fs::read(whole).unwrap();
+    fs::write(&path, &bytes[..bytes.len() * 2 / 3]).unwrap();
+    fs::remove_file(folder.path().join("whole.mcap")).unwrap();
+    assert!(matches!(read(&path).unwrap(), (steps, faults) if steps.len() > 10 && faults.len() == 1));
+    let seed = proptest::test_runner::RngSeed::Fixed(6);
+    proptest!(ProptestConfig { rng_seed: seed, ..ProptestConfig::default() }, |(at in 0..bytes.len(), byte: u8, cut: bool)| {
+        let rest = if cut { &[][..] } else { &bytes[at + 1..] };
+        fs::write(&path, [&bytes[..at], &[byte], rest].concat()).unwrap();
+        let steps = read(&path).map(|(steps, _)| steps).unwrap_or_default();
+        prop_assert!(steps.iter().all(|(read, _)| **read == step(read.index)));
+    });
+}

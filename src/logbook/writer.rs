@@ -1,0 +1,178 @@
+//! The loop's end of the log. It only queues; a thread of its own encodes and writes.
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use crossbeam_channel::{Sender, TrySendError};
+
+use super::Header;
+use super::messages::{Step, Trial, Verdict};
+use super::scribe::{Job, Scribe};
+use crate::geometry::Time;
+use crate::robot::{Moment, Worker};
+
+/// The jobs that may wait for a stalled disk: a minute's worth at 60 frames a second.
+const BACKLOG: usize = 4096;
+
+/// The bytes of frames that may wait among them.
+const FRAME_BACKLOG: usize = 64 << 20;
+
+/// Which frames a log keeps.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Frames {
+    /// Previews, so many a second.
+    Rate(f64),
+    /// Each frame's preview, and its exact bytes.
+    All,
+}
+
+impl FromStr for Frames {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(match (text.trim().to_lowercase().as_str(), text.trim().parse()) {
+            ("all", _) => Self::All,
+            ("none", _) => Self::Rate(0.0),
+            (_, Ok(rate @ 0.0..=1000.0)) => Self::Rate(rate),
+            _ => bail!("it must be all, none, or frames a second up to 1000"),
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct LogSettings {
+    /// A new file, or a folder in which to make one.
+    pub path: PathBuf,
+    pub frames: Frames,
+    /// The run goes on in a new file after so many bytes.
+    pub part_bytes: u64,
+}
+
+/// A log that is being written. No fault of the disk is an error here: the log stops, and says so.
+pub struct Logbook {
+    // Dropped before the worker, whose thread ends when the queue does.
+    jobs: Sender<Job>,
+    _scribe: Worker,
+    path: PathBuf,
+    trouble: Arc<OnceLock<String>>,
+    frames: Frames,
+    next_frame: Time,
+    /// The frames that were queued. Each is alive at least until it has been written.
+    waiting: Vec<Weak<Moment>>,
+    steps: u64,
+    has_dropped: bool,
+}
+
+impl Logbook {
+    /// Fails if the file exists.
+    pub fn create(settings: &LogSettings, header: Header) -> Result<Self> {
+        let path = match &settings.path {
+            folder if folder.is_dir() || folder.to_string_lossy().ends_with(std::path::is_separator) => {
+                folder.join(format!("{}-{}.mcap", header.date().replace(':', ""), &header.run[1..5]))
+            }
+            file => file.clone(),
+        };
+        let file = match create_new(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                bail!("the log {} exists, and is never overwritten; name a new file, or a folder", path.display())
+            }
+            Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => Err(error),
+            other => Ok(other.with_context(|| format!("cannot create the log {}", path.display()))?),
+        };
+        let ((jobs, queue), trouble) = (crossbeam_channel::bounded(BACKLOG), Arc::<OnceLock<String>>::default());
+        let scribe = Scribe::new(path.clone(), header, settings.part_bytes, Arc::clone(&trouble));
+        Ok(Self {
+            jobs,
+            _scribe: Worker::spawn("log", move |_| scribe.run(file, queue))?,
+            path,
+            trouble,
+            frames: settings.frames,
+            next_frame: Time(0.0),
+            waiting: Vec::new(),
+            steps: 0,
+            has_dropped: false,
+        })
+    }
+
+    /// Of the first file.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Why the log has stopped, if it has.
+    pub fn trouble(&self) -> Option<&str> {
+        self.trouble.get().map(String::as_str)
+    }
+
+    /// A live frame never waits for the disk: it is left out instead. A recording's frame waits, and none is lost.
+    pub fn step(&mut self, moment: &Arc<Moment>) {
+        let is_live = moment.response.delay.is_some();
+        let frame = (self.is_due(moment.sight.time) && self.make_room(is_live)).then(|| Arc::clone(moment));
+        self.waiting.extend(frame.as_ref().map(Arc::downgrade));
+        let (step, camera) = (Box::new(Step::new(self.steps, moment)), moment.view.orientation);
+        self.steps += 1;
+        let job = Job::Step { step, camera, frame, exact: self.frames == Frames::All };
+        if !is_live {
+            self.jobs.send(job).ok();
+        } else if let Err(TrySendError::Full(_)) = self.jobs.try_send(job) {
+            self.note_drop();
+        }
+    }
+
+    pub fn trial(&mut self, trial: &Trial) {
+        self.jobs.send(Job::Trial(trial.clone())).ok();
+    }
+
+    pub fn verdict(&mut self, verdict: &Verdict) {
+        self.jobs.send(Job::Verdict(verdict.clone())).ok();
+    }
+
+    fn is_due(&mut self, time: Time) -> bool {
+        let Frames::Rate(rate) = self.frames else { return true };
+        let is_due = rate > 0.0 && time >= self.next_frame;
+        if is_due {
+            // The margin keeps a frame that is stamped just before its slot from waiting for the next frame.
+            self.next_frame = Time((((time.0 * rate) + 0.01).floor() + 0.99) / rate);
+        }
+        is_due
+    }
+
+    fn make_room(&mut self, is_live: bool) -> bool {
+        let bytes = |frame: &Weak<Moment>| frame.upgrade().map_or(0, |moment| moment.sight.picture.bytes().len());
+        loop {
+            self.waiting.retain(|frame| frame.strong_count() > 0);
+            if self.jobs.is_empty() || self.waiting.iter().map(bytes).sum::<usize>() < FRAME_BACKLOG {
+                return true;
+            }
+            if is_live || self.trouble().is_some() {
+                self.note_drop();
+                return false;
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
+    fn note_drop(&mut self) {
+        if self.trouble().is_none() && !std::mem::replace(&mut self.has_dropped, true) {
+            log::warn!("the disk is too slow for the log, so frames are left out of it; lower --log-frames");
+        }
+    }
+}
+
+/// Makes missing folders too, and puts the file's name on the disk.
+pub(super) fn create_new(path: &Path) -> std::io::Result<File> {
+    let path = std::path::absolute(path)?;
+    let folder = path.parent().unwrap_or(&path);
+    if !folder.exists() {
+        std::fs::create_dir_all(folder)?;
+    }
+    let file = File::create_new(&path)?;
+    // Not every system can sync a folder.
+    File::open(folder).and_then(|folder| folder.sync_all()).ok();
+    Ok(file)
+}

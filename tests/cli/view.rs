@@ -1,0 +1,85 @@
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use crate::running::Running;
+use crate::*;
+
+/// The demo, and its view's port and query.
+struct Viewed(Running, String, String);
+
+impl Viewed {
+    fn start(address: &str) -> Self {
+        let demo = Running::demo(&["--view", address]);
+        let link = demo.messages.after("the view is at http://");
+        let (place, query) = link.split_once('/').unwrap();
+        Self(demo, place.rsplit(':').next().unwrap().to_owned(), query.to_owned())
+    }
+
+    fn connect(&self) -> TcpStream {
+        TcpStream::connect(format!("127.0.0.1:{}", self.1)).unwrap()
+    }
+
+    /// The status and the body.
+    fn ask(&self, line: &str, headers: &str, body: &str) -> (u16, String) {
+        let (mut stream, mut answer) = (self.connect(), String::new());
+        let head = format!("Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {}", body.len());
+        write!(stream, "{line} HTTP/1.1\r\n{headers}{head}\r\n\r\n{body}").unwrap();
+        stream.read_to_string(&mut answer).unwrap();
+        (answer[9..12].parse().unwrap(), answer.split_once("\r\n\r\n").unwrap().1.to_owned())
+    }
+
+    fn order(&self, json: &str) -> (u16, String) {
+        self.ask(&format!("POST /order{}", self.2), "", json)
+    }
+
+    fn state(&self) -> Value {
+        self.ask(&format!("GET /state{}", self.2), "", "").1.parse().unwrap()
+    }
+
+    fn frames(&self) -> impl Iterator<Item = Value> {
+        self.0.out.skip();
+        self.0.out.json()
+    }
+}
+
+#[test]
+fn stop_holds_the_head_even_while_stalled_viewers_hold_every_connection() {
+    let mut view = Viewed::start("0");
+    assert!(view.frames().any(|frame| frame["pan"].as_f64() > Some(3.0)));
+    let _stalled: Vec<_> = (0..50).map(|_| view.connect()).collect();
+    assert_eq!(view.order(r#""stop""#).0, 200);
+    let stopped = view.frames().nth(2).unwrap()["t"].as_f64().unwrap();
+    let held: Vec<_> = view.frames().filter(|frame| frame["t"].as_f64() > Some(stopped + 0.3)).take(15).collect();
+    let pose = |frame: &Value| [frame["pan"].clone(), frame["tilt"].clone()];
+    assert!(held.len() == 15 && held.iter().all(|frame| pose(frame) == pose(&held[0])), "{held:?}");
+    assert_eq!(view.state()["stopped"], true);
+    view.order(r#""resume""#);
+    assert!(view.frames().any(|frame| pose(&frame) != pose(&held[0])));
+    view.order(r#""quit""#);
+    assert!(view.0.child.wait().unwrap().success());
+}
+
+#[test]
+fn an_open_view_needs_its_token_and_its_own_page() {
+    let view = Viewed::start("0.0.0.0:0");
+    for line in ["GET /", "GET /state", "POST /order", "GET /other?token=0"] {
+        assert_eq!(view.ask(line, "", r#""stop""#).0, 403, "{line}");
+    }
+    let order = format!("POST /order{}", view.2);
+    assert_eq!(view.ask(&order, "Origin: http://other.example\r\n", r#""stop""#).0, 403);
+    assert_eq!(view.ask(&order, "Content-Length: 99999999999\r\n", "").0, 413);
+    assert!(matches!(view.order(r#"{"target": "anmial"}"#), (400, reason) if reason.contains("Did you mean")));
+    assert_eq!([view.order("[[[").0, view.order(r#"{"target": "bicycle"}"#).0], [400, 200]);
+    assert!(view.frames().any(|_| view.state()["frame"]["target"] == "bicycle"));
+    let state = view.state();
+    assert!(state["stopped"] == false && state["pictures"]["camera"].as_str().unwrap().starts_with("data:image/jpeg"));
+    assert_fails(&run(&format!("--target dog --demo --view {}", view.1), &[]), 1, "another address");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_is_never_taken_for_a_display() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    assert_fails(&run("--target dog --demo --display", &[file.path()]), 1, "not a framebuffer");
+    assert_eq!(file.path().metadata().unwrap().len(), 0);
+}
