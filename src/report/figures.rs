@@ -60,7 +60,9 @@ pub(super) const KEY: &str = "Brackets hold 95% intervals. Three figures are the
 
 fn share(rate: Rate) -> String {
     let (Some(value), (low, high)) = (rate.value(), rate.interval()) else { return NONE.into() };
-    format!("{:.0}% ({:.0}-{:.0}), {} of {}", 100.0 * value, 100.0 * low, 100.0 * high, rate.hits, rate.trials)
+    // The interval is rounded outward, so that it never claims more than the trials show.
+    let (low, high, digits) = ((100.0 * low).floor(), (100.0 * high).ceil(), usize::from(rate.trials > 100));
+    format!("{:.digits$}% ({low}-{high}), {} of {}", 100.0 * value, rate.hits, rate.trials)
 }
 
 fn hourly(hourly: Option<Hourly>) -> String {
