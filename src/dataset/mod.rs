@@ -2,6 +2,7 @@
 //!
 //! A set is streamed, so memory does not grow with it. A sample that cannot be used is an error that names its file.
 
+mod clip;
 mod coco;
 mod files;
 mod folders;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+pub use self::clip::clip;
 use crate::geometry::{Bounds, Pixel, Size};
 use crate::photo;
 

@@ -14,6 +14,7 @@ mod report;
 mod staging;
 mod survey;
 mod table;
+pub mod tracking;
 
 use anyhow::Result;
 

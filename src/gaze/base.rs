@@ -25,7 +25,8 @@ pub struct Odometry {
 }
 
 impl Odometry {
-    fn rotation(self) -> Rotation3<f64> {
+    /// Takes directions fixed to the base to directions fixed to the world.
+    pub fn rotation(self) -> Rotation3<f64> {
         orientation(Pose::new(self.yaw, self.pitch), self.roll)
     }
 }

@@ -4,12 +4,12 @@ use anyhow::Result;
 use ndarray::Array2;
 
 use super::Rig;
-use super::candidate::{Candidate, Verdict, examination};
+use super::candidate::{Candidate, Verdict};
 use super::memory::Memory;
 use super::scan::Scan;
 use super::tracker::{Fix, Look};
-use crate::geometry::{Pixel, Pose, Time};
-use crate::search::{Belief, Sighting, Spot, tune};
+use crate::geometry::{Pose, Time};
+use crate::search::{Appearance, Belief, Sighting, Spot, tune};
 
 /// The most glimpses a frame that examine a candidate, beside the one that explores.
 const EXAMINATIONS_A_FRAME: usize = 2;
@@ -92,7 +92,7 @@ impl Hunt {
     }
 
     fn search(&mut self, look: &mut Look, belief: &mut Belief) -> Result<Progress> {
-        self.candidate = self.candidate.filter(|candidate| look.place(candidate.direction).is_some());
+        self.candidate = self.candidate.take().filter(|candidate| look.place(candidate.direction).is_some());
         if self.candidate.is_none() {
             self.explore(look, belief)?;
         }
@@ -100,9 +100,13 @@ impl Hunt {
         for _ in 0..EXAMINATIONS_A_FRAME {
             confirmed = confirmed.or(self.examine(look, belief)?);
         }
-        let fix = |it: Candidate| Some(Fix { at: look.place(it.direction)?, margin: it.margin() });
+        let fix = |it: &Candidate| Some(Fix { at: look.place(it.direction)?, margin: it.margin() });
         let (at, log_odds) = belief.best(&[]);
-        let guess = confirmed.or(self.candidate).and_then(fix).unwrap_or(Fix { at, margin: look.margin(log_odds) });
+        let guess = confirmed
+            .as_ref()
+            .or(self.candidate.as_ref())
+            .and_then(fix)
+            .unwrap_or(Fix { at, margin: look.margin(log_odds) });
         Ok(Progress { guess, likelihood: Some(belief.log_odds()), confirmed })
     }
 
@@ -118,7 +122,7 @@ impl Hunt {
         self.stop.explored += 1;
         let (best, log_odds) = belief.best(&shunned);
         if look.margin(log_odds) > tune("PROM", PROMISING) {
-            self.candidate = Some(Candidate::new(look.steady.direction(best), look.sight.time));
+            self.candidate = Some(Candidate::new(look.steady.direction(best), look.view.lens.size, look.sight.time));
         }
         Ok(())
     }
@@ -126,28 +130,25 @@ impl Hunt {
     /// Takes a glimpse centred on the candidate, if there is one. Returns it once it is confirmed.
     fn examine(&mut self, look: &mut Look, belief: &mut Belief) -> Result<Option<Candidate>> {
         let (now, size) = (look.sight.time, look.view.lens.size);
-        let Some((mut candidate, at)) = self.candidate.take().and_then(|it| Some((it, look.place(it.direction)?)))
+        let Some((at, mut candidate)) = self.candidate.take().and_then(|it| Some((look.place(it.direction)?, it)))
         else {
             return Ok(None);
         };
-        let glimpse = look.glimpse(examination(at, size, candidate.glimpses()))?;
+        let glimpse = look.glimpse(candidate.examination(at, look.close_up()))?;
         belief.merge(&glimpse.map);
         candidate.record(look.margin(glimpse.centred));
+        candidate.appearance = Appearance::at_fixation(&glimpse);
         let Sighting { centre, radius, .. } =
-            Sighting::near_fixation(&glimpse.map, tune("REACH", 0.1) * size.long_side());
-        let core = glimpse.map.core();
-        let share = tune("CORE", 1.0);
-        let next = Pixel::new(centre.x + (core.x - centre.x) * share, centre.y + (core.y - centre.y) * share);
-        (candidate.direction, candidate.radius) = (look.steady.direction(size.bounds().nearest(next)), radius);
-        log::trace!("X {} {} {} {} {}", candidate.glimpses(), at.x, at.y, glimpse.centred, radius / size.long_side());
+            Sighting::near_fixation(&glimpse, candidate.radius, candidate.appearance.as_ref());
+        (candidate.direction, candidate.radius) = (look.steady.direction(size.bounds().nearest(centre)), radius);
         let verdict = candidate.verdict(now);
+        if verdict == Verdict::Doubtful && self.doubt.as_ref().is_none_or(|doubt| candidate.margin() > doubt.margin()) {
+            self.doubt = Some(candidate.clone());
+        }
         match verdict {
             Verdict::Confirmed => return Ok(Some(candidate)),
             Verdict::Open => self.candidate = Some(candidate),
             Verdict::Doubtful | Verdict::Rejected => self.failed.push((candidate, now)),
-        }
-        if verdict == Verdict::Doubtful && self.doubt.is_none_or(|doubt| candidate.margin() > doubt.margin()) {
-            self.doubt = Some(candidate);
         }
         Ok(None)
     }

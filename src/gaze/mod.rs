@@ -12,12 +12,14 @@ mod pursuit;
 mod rig;
 mod scan;
 mod steering;
+#[cfg(test)]
+mod tests;
 mod tracker;
 mod view;
 mod wiring;
 
 pub use self::base::Odometry;
-pub use self::course::Course;
+pub use self::course::{Course, Temper};
 pub use self::lens::{Distortion, Lens};
 pub use self::motion::Motion;
 pub use self::rig::{Dynamics, Mount, Rig};

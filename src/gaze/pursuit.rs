@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::candidate::Candidate;
 use super::tracker::{Fix, Look};
-use super::{Aim, Course, Direction, Motion};
+use super::{Aim, Course, Direction, Motion, Rig, Temper};
 use crate::geometry::{Pixel, Pose, Time};
 use crate::retina::Fixation;
-use crate::search::{Glimpse, Sighting, tune};
+use crate::search::{Appearance, Sighting, tune};
 
 /// Seconds for which an unseen target is followed on its last course.
 const COASTING: f64 = 0.5;
@@ -19,12 +19,18 @@ const RECHECK_IN_DOUBT: f64 = 0.2;
 /// The margin down to which a target is still seen. It is lower than for a lock, so that a lock does not flicker.
 const HOLD: f32 = -1.0;
 
-/// A glimpse's radius in the target's own radii, and its bounds as shares of the picture's long side.
-const REACH: f32 = 2.2;
-const REACH_BOUNDS: (f32, f32) = (0.06, 0.7);
+/// The margin of its checks above which a target is not in doubt.
+const SURE: f32 = 1.0;
 
-/// The seconds of a head's own motion by which a frame's pose may be wrong.
-const POSE_DOUBT: f64 = 0.05;
+/// A glimpse's radius in the target's own radii, and its bounds as shares of the picture's long side.
+const REACH: f32 = 3.0;
+const REACH_BOUNDS: (f32, f32) = (0.1, 0.7);
+
+/// The share of each frame in the target's size: little, so that a neighbour who passes close does not swell it.
+const GROWTH: f32 = 0.3;
+
+/// The share of each frame in the target's appearance, which changes as it turns and as the light does.
+const ADAPTATION: f32 = 0.05;
 
 #[derive(Clone, Debug)]
 pub(super) struct Pursuit {
@@ -39,18 +45,20 @@ pub(super) struct Pursuit {
     /// The running mean of the full glimpses' margins, and the time of the last.
     checked: (f32, Time),
     checks: usize,
+    appearance: Option<Appearance>,
 }
 
 impl Pursuit {
-    pub fn new(look: &Look, candidate: &Candidate) -> Self {
+    pub fn new(look: &Look, candidate: Candidate, rig: &Rig) -> Self {
         let (now, error, in_scene) = (look.sight.time, error(look, candidate.radius), candidate.direction.bearing());
         Self {
-            course: Course::new(Motion::resting(look.bearing(candidate.direction)), error, now),
-            scene_course: Course::new(Motion::resting(in_scene), error, now),
+            course: Course::new(Temper::of(rig), Motion::resting(look.bearing(candidate.direction)), error, now),
+            scene_course: Course::new(Temper::AGILE, Motion::resting(in_scene), error, now),
             seen: (in_scene, now),
             radius: candidate.radius.max(1.0),
             checked: (candidate.margin(), now),
             checks: 0,
+            appearance: candidate.appearance,
         }
     }
 
@@ -67,37 +75,42 @@ impl Pursuit {
             return Ok((now - seen_at < COASTING).then_some(Fix { at, margin: HOLD }));
         };
         let at = bounds.nearest(sighting.centre);
-        // The size follows slowly, so that a neighbour who passes close does not swell it.
-        self.radius *= (sighting.radius / self.radius).clamp(0.7, 1.4).powf(tune("GROW", 0.4));
+        self.radius *= (sighting.radius / self.radius).clamp(0.7, 1.4).powf(tune("GROW", GROWTH));
         let (direction, error) = (look.steady.direction(at), error(look, self.radius));
         self.seen = (direction.bearing_near(last), now);
-        self.scene_course.update(self.seen.0, error, now);
-        let slip = (look.sight.head.rate - self.aim().motion.rate).magnitude();
-        self.course.update(look.bearing(direction), error.hypot(look.shake).hypot(POSE_DOUBT * slip), now);
+        self.scene_course.update(self.seen.0, error, self.scene_course.aim().motion.rate, now);
+        self.course.update(look.bearing(direction), error.hypot(look.shake), look.sight.head.rate, now);
         Ok((self.checked.0 > HOLD).then_some(Fix { at, margin: look.margin(sighting.log_odds) }))
     }
 
     /// Looks at `at` with the tiny retina, and with the full one if that fails or a check is due.
     fn sight(&mut self, look: &mut Look, at: Pixel) -> Result<Option<Sighting>> {
         let (now, long_side) = (look.sight.time, look.view.lens.size.long_side());
-        let reach = (tune("PR", REACH) * self.radius)
-            .clamp(tune("PMIN", REACH_BOUNDS.0) * long_side, REACH_BOUNDS.1 * long_side);
-        let nearest = |glimpse: Glimpse| Sighting::near_fixation(&glimpse.map, tune("NEAR", 0.75) * reach);
-        let quick = look.quick_glimpse(Fixation::new(at, reach))?.map(nearest);
-        let quick = quick.filter(|sighting| look.margin(sighting.log_odds) > tune("HOLD", HOLD));
+        let reach = (REACH * self.radius).clamp(REACH_BOUNDS.0 * long_side, REACH_BOUNDS.1 * long_side);
+        let followed = self.follow(look, Fixation::new(at, reach))?;
         let (belief, checked_at) = self.checked;
-        let is_due = now - checked_at >= if belief > 1.0 { RECHECK } else { RECHECK_IN_DOUBT };
-        if quick.is_some() && !is_due {
-            return Ok(quick);
+        if followed.is_some() && now - checked_at < if belief > SURE { RECHECK } else { RECHECK_IN_DOUBT } {
+            return Ok(followed);
         }
         self.checks += 1;
-        let around = Fixation::new(at, (2.0 * reach).clamp(0.2 * long_side, REACH_BOUNDS.1 * long_side));
-        let full = nearest(look.glimpse(around.varied(self.checks))?);
+        let around = Fixation::new(at, (2.0 * reach).min(REACH_BOUNDS.1 * long_side)).varied(self.checks);
+        let full = Sighting::near_fixation(&look.glimpse(around)?, self.radius, self.appearance.as_ref());
         let margin = look.margin(full.log_odds);
-        if quick.is_some() {
+        if followed.is_some() {
             self.checked = ((belief + margin) / 2.0, now);
         }
-        Ok(quick.or((margin > tune("HOLD", HOLD) && full.centre.distance(at) < 1.5 * reach).then_some(full)))
+        Ok(followed.or((margin > HOLD && full.centre.distance(at) < reach).then_some(full)))
+    }
+
+    fn follow(&mut self, look: &mut Look, fixation: Fixation) -> Result<Option<Sighting>> {
+        let Some(appearance) = &mut self.appearance else { return Ok(None) };
+        let glimpse = look.follow(appearance, fixation)?;
+        let sighting = Sighting::near_fixation(&glimpse, self.radius, Some(appearance));
+        let is_centred = look.margin(glimpse.centred) > 0.0;
+        if let Some(latest) = Appearance::at_fixation(&glimpse).filter(|_| is_centred) {
+            appearance.blend(&latest, tune("LR", ADAPTATION));
+        }
+        Ok((look.margin(sighting.log_odds) > HOLD).then_some(sighting))
     }
 }
 

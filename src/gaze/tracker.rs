@@ -14,7 +14,7 @@ use crate::geometry::{Pixel, Pose, Time};
 use crate::net::{Net, Target};
 use crate::picture::Picture;
 use crate::retina::{Fixation, Retina};
-use crate::search::{Glimpse, Policy};
+use crate::search::{Appearance, Cue, Glimpse, Policy, close_up};
 
 /// After a loss the head first looks where the target would be this many seconds after it was last seen.
 const FOLLOW_THROUGH: f64 = 0.8;
@@ -115,7 +115,7 @@ impl Tracker {
         let progress = hunt.step(&mut look, &self.rig)?;
         let (state, aim, mode) = match progress.confirmed {
             Some(candidate) => {
-                let pursuit = Box::new(Pursuit::new(&look, &candidate));
+                let pursuit = Box::new(Pursuit::new(&look, candidate, &self.rig));
                 (State::Tracking, pursuit.aim(), Mode::Pursuing(pursuit))
             }
             None => (State::Searching, Aim::resting(hunt.pose(), now), Mode::Hunting(hunt)),
@@ -160,15 +160,22 @@ impl Look<'_> {
 
     pub fn glimpse(&mut self, fixation: Fixation) -> Result<Glimpse> {
         self.fixations.push(fixation);
-        Glimpse::take(&self.eye.net, &self.sight.picture, &self.eye.target, self.eye.search, fixation)
+        self.cue().glimpse(self.eye.search, fixation)
     }
 
-    /// See [`Glimpse::quick`].
-    pub fn quick_glimpse(&mut self, fixation: Fixation) -> Result<Option<Glimpse>> {
-        let Eye { net, target, pursuit, .. } = self.eye;
-        let glimpse = Glimpse::quick(net, &self.sight.picture, target, *pursuit, fixation)?;
-        self.fixations.extend(glimpse.as_ref().map(|_| fixation));
-        Ok(glimpse)
+    /// With the pursuit retina: see [`Cue::follow`].
+    pub fn follow(&mut self, appearance: &Appearance, fixation: Fixation) -> Result<Glimpse> {
+        self.fixations.push(fixation);
+        self.cue().follow(appearance, self.eye.pursuit, fixation)
+    }
+
+    fn cue(&self) -> Cue<'_> {
+        Cue { net: &self.eye.net, picture: &self.sight.picture, target: &self.eye.target, embedding: true }
+    }
+
+    /// See [`close_up`]. In pixels.
+    pub fn close_up(&self) -> f32 {
+        close_up(&self.eye.target) * self.view.lens.size.long_side()
     }
 
     /// How far log-odds exceed those at which the target counts as found in a photo.

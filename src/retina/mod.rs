@@ -2,6 +2,8 @@
 
 mod geometry;
 mod kernel;
+#[cfg(test)]
+mod tests;
 
 use anyhow::{Result, ensure};
 use image::RgbImage;

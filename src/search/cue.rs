@@ -1,10 +1,11 @@
 //! Turns the net's answer for one glimpse into evidence of one target.
 
 use anyhow::{Context, Result};
-use ndarray::{Array2, ArrayView1, Axis};
+use ndarray::{Array2, Array3, ArrayView1, Axis};
 
+use super::Appearance;
 use super::likelihood::{LikelihoodMap, class_log_odds, interpolate};
-use crate::net::{Answer, Net, Target, Wanted};
+use crate::net::{Answer, Net, Output, Target, Wanted};
 use crate::picture::Picture;
 use crate::retina::{Fixation, Retina};
 
@@ -15,55 +16,83 @@ const CELL_SOFTENING: f32 = 0.45;
 /// thousand expects it more often than that.
 const PRIOR_DISCOUNT: f32 = 0.3;
 
+/// The cosine with a target's appearance that is even odds, and the log-odds for each unit beyond it.
+const ALIKE: f32 = 0.6;
+const LIKENESS: f32 = 12.0;
+
+/// The radius of a glimpse that checks a place, as a share of the picture's long side.
+pub fn close_up(target: &Target) -> f32 {
+    // A map judges best from near by, but the classes need to see all of a thing.
+    if target.map.is_some() { 0.2 } else { 0.35 }
+}
+
 /// What one glimpse says of a target.
 #[derive(Clone, Debug)]
 pub struct Glimpse {
     pub map: LikelihoodMap,
     /// The log-odds that the target is at the fixation itself.
     pub centred: f32,
+    /// As (channel, ring, wedge), if it was asked for and the model has one.
+    pub embedding: Option<Array3<f32>>,
 }
 
-impl Glimpse {
-    pub fn take(net: &Net, picture: &Picture, target: &Target, retina: Retina, fixation: Fixation) -> Result<Self> {
+/// A net that looks at one picture for one target.
+#[derive(Clone, Copy)]
+pub struct Cue<'a> {
+    pub net: &'a Net,
+    pub picture: &'a Picture<'a>,
+    pub target: &'a Target,
+    /// Whether glimpses should carry their embedding.
+    pub embedding: bool,
+}
+
+impl Cue<'_> {
+    pub fn glimpse(self, retina: Retina, fixation: Fixation) -> Result<Glimpse> {
+        let target = self.target;
         if let Some(map) = target.map {
-            return Self::of_map(net, picture, map, retina, fixation);
+            return self.trained(map, retina, fixation);
         }
         let wanted = Wanted { maps: target.group_map.is_some(), logits: true, classes: true, embedding: false };
-        let answer = look(net, picture, retina, fixation, wanted)?;
+        let answer = self.look(retina, fixation, wanted)?;
         let (members, others) = (target.classes.len(), answer.logits.len() - target.classes.len());
         let lift = PRIOR_DISCOUNT * (others.max(1) as f32 / members as f32).ln();
         let cell = |logits: ArrayView1<f32>| class_log_odds((&logits * CELL_SOFTENING).view(), &target.classes) + lift;
         let classes = answer.classes.map_axis(Axis(0), cell);
         let log_odds = match target.group_map {
-            Some(map) => both(answer.maps.index_axis_move(Axis(0), map), &classes),
+            Some(map) => both(answer.maps.index_axis(Axis(0), map).to_owned(), &classes),
             None => classes,
         };
         let centred = class_log_odds(answer.logits.view(), &target.classes) + lift;
-        Ok(Self { map: LikelihoodMap { log_odds, fixation, octaves: retina.octaves }, centred })
+        Ok(Glimpse { centred, ..Glimpse::new(log_odds, answer, retina, fixation) })
     }
 
-    /// A glimpse that shows where a target is, and not whether it is of exactly the right kind.
-    ///
-    /// `None` for a target with no trained map of its own or of its group: a small retina cannot place it.
-    pub fn quick(
-        net: &Net,
-        picture: &Picture,
-        target: &Target,
-        retina: Retina,
-        fixation: Fixation,
-    ) -> Result<Option<Self>> {
-        target.map.or(target.group_map).map(|map| Self::of_map(net, picture, map, retina, fixation)).transpose()
+    /// A glimpse for a retina too small to classify with. It shows where a found target has gone, by the map of its
+    /// kind or else by its `appearance`, and not whether it is of exactly the right class.
+    pub fn follow(self, appearance: &Appearance, retina: Retina, fixation: Fixation) -> Result<Glimpse> {
+        if let Some(map) = self.target.map.or(self.target.group_map) {
+            return self.trained(map, retina, fixation);
+        }
+        let answer = Self { embedding: true, ..self }.look(retina, fixation, Wanted::default())?;
+        let log_odds = (appearance.likeness(answer.embedding.view()) - ALIKE) * LIKENESS;
+        Ok(Glimpse::new(log_odds, answer, retina, fixation))
     }
 
-    fn of_map(net: &Net, picture: &Picture, map: usize, retina: Retina, fixation: Fixation) -> Result<Self> {
-        let log_odds = look(net, picture, retina, fixation, Wanted::MAPS)?.maps.index_axis(Axis(0), map).to_owned();
-        let map = LikelihoodMap { log_odds, fixation, octaves: retina.octaves };
-        Ok(Self { centred: map.foveal(), map })
+    fn trained(self, map: usize, retina: Retina, fixation: Fixation) -> Result<Glimpse> {
+        let answer = self.look(retina, fixation, Wanted::MAPS)?;
+        Ok(Glimpse::new(answer.maps.index_axis(Axis(0), map).to_owned(), answer, retina, fixation))
+    }
+
+    fn look(self, retina: Retina, fixation: Fixation, wanted: Wanted) -> Result<Answer> {
+        let wanted = Wanted { embedding: self.embedding && self.net.model().has(Output::Embedding), ..wanted };
+        self.net.look(self.picture, retina, &[fixation], wanted)?.pop().context("the net gave no answer")
     }
 }
 
-fn look(net: &Net, picture: &Picture, retina: Retina, fixation: Fixation, wanted: Wanted) -> Result<Answer> {
-    net.look(picture, retina, &[fixation], wanted)?.pop().context("the net gave no answer")
+impl Glimpse {
+    fn new(log_odds: Array2<f32>, answer: Answer, retina: Retina, fixation: Fixation) -> Self {
+        let map = LikelihoodMap { log_odds, fixation, octaves: retina.octaves };
+        Self { centred: map.foveal(), map, embedding: Some(answer.embedding).filter(|embedding| !embedding.is_empty()) }
+    }
 }
 
 /// A soft minimum of a group's sharp map and the classes' coarse one: the target must satisfy both.

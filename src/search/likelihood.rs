@@ -39,17 +39,6 @@ impl LikelihoodMap {
         (Pixel::new(at.x + a * u + b * v, at.y + c * u + d * v), area)
     }
 
-    /// The middle of the likeliest cells near the fixation: where a second look would see the target best.
-    pub fn core(&self) -> Pixel {
-        let top = self.log_odds.fold(f32::MIN, |top, &log_odds| top.max(log_odds));
-        let mut sums = [0.0; 3];
-        for ((ring, wedge), log_odds) in self.log_odds.indexed_iter() {
-            let ((place, _), weight) = (self.cell(ring, wedge), (super::tune("CT", 1.5) * (log_odds - top)).exp());
-            sums = [sums[0] + weight * place.x, sums[1] + weight * place.y, sums[2] + weight];
-        }
-        Pixel::new(sums[0] / sums[2], sums[1] / sums[2])
-    }
-
     /// The mean log-odds of the innermost quarter of the rings: whether the target is at the fixation itself.
     pub fn foveal(&self) -> f32 {
         let rings = self.log_odds.nrows();

@@ -1,6 +1,8 @@
 //! Finds a target in a picture. Nothing here touches a device or a clock.
 
+mod appearance;
 mod belief;
+mod classify;
 mod cue;
 pub mod grid;
 mod likelihood;
@@ -9,8 +11,10 @@ mod sighting;
 
 use ndarray::Array2;
 
+pub use self::appearance::Appearance;
 pub use self::belief::{Belief, Evidence, Spot};
-pub use self::cue::Glimpse;
+pub use self::classify::classify;
+pub use self::cue::{Cue, Glimpse, close_up};
 pub use self::likelihood::{LikelihoodMap, class_log_odds, probability};
 pub use self::saccades::{Policy, locate};
 pub use self::sighting::Sighting;

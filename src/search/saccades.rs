@@ -2,16 +2,13 @@
 
 use anyhow::Result;
 
-use super::{Belief, Glimpse, Located, Spot, tune};
+use super::{Belief, Cue, Located, Spot, close_up};
 use crate::geometry::Pixel;
 use crate::net::{Net, Target};
 use crate::picture::Picture;
 use crate::retina::{Fixation, Retina};
 
-/// The radius of a glimpse that checks a place, as a share of the picture's long side.
-const CLOSE_UP: f32 = 0.2;
-
-/// A check speaks for the places this near it, on the same scale.
+/// A check speaks for the places this near it, as a share of the picture's long side.
 const CHECKED: f32 = 0.04;
 
 /// How far above the target's threshold a place must be believed for it to be checked at once, and how far below it
@@ -60,13 +57,14 @@ pub fn locate(net: &Net, picture: &Picture, target: &Target, policy: &Policy) ->
         let bar = if turn + 1 == policy.glimpses { HOPELESS } else { PROMISING };
         let is_check = believed > threshold + bar && check_of(&checks, best).is_none();
         let fixation =
-            if is_check { Fixation::new(best, tune("RC", CLOSE_UP) * long_side) } else { belief.next_fixation(&[]) };
-        let glimpse = Glimpse::take(net, picture, target, policy.retina(net), fixation.varied(turn))?;
+            if is_check { Fixation::new(best, close_up(target) * long_side) } else { belief.next_fixation(&[]) };
+        let glimpse =
+            Cue { net, picture, target, embedding: false }.glimpse(policy.retina(net), fixation.varied(turn))?;
         belief.merge(&glimpse.map);
         fixations.push(glimpse.map.fixation);
         if is_check {
-            let score = (believed.min(tune("SAT", SATURATION)) + glimpse.centred) / 2.0;
-            if score > threshold + tune("SURE", SURE) {
+            let score = (believed.min(SATURATION) + glimpse.centred) / 2.0;
+            if score > threshold + SURE {
                 return Ok(Located::new(target, best, score, fixations, belief.log_odds()));
             }
             checks.push((Spot { centre: best, radius: CHECKED * long_side }, score));

@@ -1,12 +1,18 @@
-//! The one patch of a likelihood map that is a single target.
+//! The place and the size of one target near a fixation.
 
 use ndarray::Array2;
 
-use super::{LikelihoodMap, probability};
+use super::{Appearance, Glimpse, probability};
 use crate::geometry::Pixel;
 
-/// A cell joins the patch while its probability is at least this share of the seed's.
-const EDGE: f32 = 0.4;
+/// Cells count half at this many of the target's radii from the fixation, and little beyond.
+const REACH: f32 = 1.8;
+
+/// Log-odds that a cell loses for each unit of cosine by which it is less like the target than the most alike.
+const LIKENESS: f32 = 12.0;
+
+/// Beyond these log-odds a cell is of the right kind, and only its likeness matters.
+const RIGHT_KIND: f32 = 1.5;
 
 /// A target as one glimpse shows it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,38 +20,51 @@ pub struct Sighting {
     pub centre: Pixel,
     /// That of a disc with the target's area, in pixels.
     pub radius: f32,
-    /// Those of its likeliest cell.
+    /// The map's, in the cell that is most surely the target.
     pub log_odds: f32,
 }
 
 impl Sighting {
-    /// The patch around the likeliest cell near the fixation.
-    ///
-    /// Cells count less and less beyond `reach` pixels, so that a neighbour neither seeds the patch nor drags it far.
-    pub fn near_fixation(map: &LikelihoodMap, reach: f32) -> Self {
-        let (rings, wedges) = map.log_odds.dim();
-        let cells = Array2::from_shape_fn((rings, wedges), |(ring, wedge)| {
+    /// Finds the target that was last about `radius` pixels large. Its `appearance` keeps neighbours out of it.
+    pub fn near_fixation(glimpse: &Glimpse, radius: f32, appearance: Option<&Appearance>) -> Self {
+        let map = &glimpse.map;
+        let likeness = appearance.zip(glimpse.embedding.as_ref()).map(|(it, embedding)| it.likeness(embedding.view()));
+        let likeness = likeness.filter(|likeness| likeness.dim() == map.log_odds.dim());
+        let likeness = likeness.unwrap_or_else(|| Array2::zeros(map.log_odds.dim()));
+        let most_alike = likeness.fold(f32::MIN, |most, &likeness| most.max(likeness));
+        let cell = |((ring, wedge), &log_odds): ((usize, usize), &f32)| {
             let (place, area) = map.cell(ring, wedge);
-            let nearness = 1.0 / (1.0 + (place.distance(map.fixation.at) / reach).powi(4));
-            (place, area, probability(map.log_odds[[ring, wedge]]), nearness)
-        });
-        let worth = |cell: (usize, usize)| cells[cell].2 * cells[cell].3;
-        let seed = ndarray::indices((rings, wedges)).into_iter().max_by(|&a, &b| worth(a).total_cmp(&worth(b)));
-        let seed = seed.unwrap_or_default();
-        let mut joined = Array2::from_elem((rings, wedges), false);
-        let (mut frontier, mut sums, mut covered) = (vec![seed], [0.0; 3], 0.0);
-        while let Some(cell @ (ring, wedge)) = frontier.pop() {
-            let (place, area, likely, nearness) = cells[cell];
-            if std::mem::replace(&mut joined[cell], true) || likely < EDGE * cells[seed].2 {
-                continue;
-            }
-            let weight = (likely / cells[seed].2).min(1.0).powi(2) * nearness * area;
-            sums = [sums[0] + weight * place.x, sums[1] + weight * place.y, sums[2] + weight];
-            covered += weight;
-            frontier.extend([(ring, (wedge + 1) % wedges), (ring, (wedge + wedges - 1) % wedges)]);
-            frontier.extend([(ring.saturating_sub(1), wedge), ((ring + 1).min(rings - 1), wedge)]);
+            let likely = probability(log_odds.min(RIGHT_KIND) + LIKENESS * (likeness[[ring, wedge]] - most_alike));
+            let nearness = 1.0 / (1.0 + (place.distance(map.fixation.at) / (REACH * radius)).powi(4));
+            Cell { place, area, log_odds, likely, nearness }
+        };
+        let cells: Vec<_> = map.log_odds.indexed_iter().map(cell).collect();
+        let worth = |cell: &Cell| cell.likely * cell.nearness;
+        let Some(surest) = cells.iter().max_by(|a, b| worth(a).total_cmp(&worth(b))).filter(|cell| worth(cell) > 0.0)
+        else {
+            return Self { centre: map.fixation.at, radius, log_odds: f32::MIN };
+        };
+        let (mut x, mut y, mut total, mut area) = (0.0, 0.0, 0.0, 0.0);
+        for cell in &cells {
+            let share = (cell.likely / surest.likely).min(1.0).powi(2) * cell.nearness;
+            // The root keeps the large outer cells, which any sliver of the target lights up, from ruling the centre.
+            let weight = share * cell.area.sqrt();
+            (x, y, total, area) =
+                (x + weight * cell.place.x, y + weight * cell.place.y, total + weight, area + share * cell.area);
         }
-        let centre = if sums[2] > 0.0 { Pixel::new(sums[0] / sums[2], sums[1] / sums[2]) } else { map.fixation.at };
-        Self { centre, radius: (covered / std::f32::consts::PI).sqrt(), log_odds: map.log_odds[seed] }
+        Self {
+            centre: Pixel::new(x / total, y / total),
+            radius: (area / std::f32::consts::PI).sqrt(),
+            log_odds: surest.log_odds,
+        }
     }
+}
+
+struct Cell {
+    place: Pixel,
+    area: f32,
+    log_odds: f32,
+    /// That it shows this very target.
+    likely: f32,
+    nearness: f32,
 }

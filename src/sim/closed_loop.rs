@@ -3,12 +3,14 @@
 use anyhow::Result;
 
 use super::{FRAME_PERIOD, HEAD_PERIOD, World};
-use crate::gaze::{Aim, Decision, Rig, Sight, Steering, Tracker};
+use crate::gaze::{Aim, Decision, Motion, Rig, Sight, Steering, Tracker};
 use crate::geometry::Time;
 
 /// Steps a world from frame to frame. Deciding takes no simulated time: the rig's delay stands for that too.
 pub struct ClosedLoop {
     pub world: World,
+    /// Whether the gaze is told how the base turns.
+    pub odometry: bool,
     steering: Steering,
     ticks: u32,
 }
@@ -17,13 +19,19 @@ impl ClosedLoop {
     /// `believed` is what the steering is told of the rig.
     pub fn new(world: World, believed: Rig) -> Self {
         let steering = Steering::new(believed, world.setup().start, world.now());
-        Self { world, steering, ticks: 0 }
+        Self { world, odometry: false, steering, ticks: 0 }
     }
 
     /// The present frame.
     pub fn sight(&mut self) -> Result<Sight<'static>> {
         let (picture, time) = self.world.frame()?;
-        Ok(Sight { picture, time, head: self.steering.motion_at(time), odometry: None })
+        let odometry = self.odometry.then(|| self.world.setup().base.odometry(time));
+        Ok(Sight { picture, time, head: self.head_at(time), odometry })
+    }
+
+    /// Where the steering believes that the head was.
+    pub fn head_at(&self, time: Time) -> Motion {
+        self.steering.motion_at(time)
     }
 
     /// Steers towards `aim` until the next frame.

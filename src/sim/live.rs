@@ -24,7 +24,7 @@ struct LiveHead {
 
 impl World {
     pub fn into_devices(self) -> Devices {
-        let Setup { rig, start, .. } = *self.setup();
+        let (rig, start) = (self.setup().calibrated(), self.setup().start);
         let (clock, (sender, commands)) = (Clock::start(), channel());
         let head = LiveHead { commands: sender, clock, start };
         Devices { camera: Box::new(LiveCamera { world: self, commands, clock }), head: Some(Box::new(head)), rig }

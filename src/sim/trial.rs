@@ -41,7 +41,7 @@ pub struct Outcome {
 
 impl Trial {
     pub fn run(&self, net: &Arc<Net>, target: &Target, photo: &Picture, boxes: &[Bounds]) -> Result<Outcome> {
-        let (rig, poster) = (self.setup.rig, Poster::new(photo, self.width));
+        let (rig, poster) = (self.setup.calibrated(), Poster::new(photo, self.width));
         let mut tracker = Tracker::new(Arc::clone(net), target.clone(), rig, &self.policy)?;
         let mut closed = ClosedLoop::new(World::new(self.setup, vec![poster.clone()]), rig);
         let is_target = |direction: Direction| {

@@ -9,12 +9,15 @@ use nalgebra::{Rotation3, Vector3};
 use super::camera::{Attitude, Renderer, Sensor};
 use super::head::Servos;
 use super::scene::Poster;
-use crate::gaze::{Direction, Lens, Rig, orientation};
+use crate::gaze::{Direction, Lens, Odometry, Rig, orientation};
 use crate::geometry::{Limits, Pose, Time};
 use crate::picture::Picture;
 
 /// The longest step of the physics, in seconds.
 const STEP: f64 = 0.001;
+
+/// Seconds by which the simulated servos trail a steady stream of commands, beyond their delay.
+const SERVO_LAG: f64 = 0.01;
 
 /// How the robot moves under its head.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -28,10 +31,10 @@ pub struct Base {
 }
 
 impl Base {
-    pub fn orientation(&self, time: Time) -> Rotation3<f64> {
+    pub fn odometry(&self, time: Time) -> Odometry {
         let seconds = (time - self.from).max(0.0);
         let shake = |hertz: f64| self.vibration * (TAU * hertz * seconds).sin();
-        orientation(Pose::new(self.yaw_rate * seconds + shake(7.0), shake(11.3)), shake(13.1))
+        Odometry { yaw: self.yaw_rate * seconds + shake(7.0), pitch: shake(11.3), roll: shake(13.1) }
     }
 }
 
@@ -52,6 +55,15 @@ impl Default for Setup {
         let mut rig = Rig { limits: Limits::symmetric(90.0, 45.0), calibrated: true, ..Rig::fixed(Lens::USUAL_FOV) };
         rig.mount.backlash = Pose::new(0.5, 0.5);
         Self { rig, sensor: Sensor::default(), base: Base::default(), start: Pose::HOME, seed: 0 }
+    }
+}
+
+impl Setup {
+    /// The rig as `calibrate` finds it. A command waits for its turn and the servo trails it, which adds to the delay.
+    pub fn calibrated(&self) -> Rig {
+        let mut rig = Rig { calibrated: true, ..self.rig };
+        rig.dynamics.delay += SERVO_LAG;
+        rig
     }
 }
 
@@ -118,6 +130,6 @@ impl World {
 
     /// Takes the camera's rays to directions of the world.
     pub fn camera(&self) -> Rotation3<f64> {
-        self.setup.base.orientation(self.now) * orientation(self.pose(), self.setup.rig.mount.roll)
+        self.setup.base.odometry(self.now).rotation() * orientation(self.pose(), self.setup.rig.mount.roll)
     }
 }

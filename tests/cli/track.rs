@@ -45,7 +45,7 @@ fn follows_a_target_through_a_folder_and_a_video() {
     let mut ffmpeg = Command::new("ffmpeg");
     ffmpeg.args(["-v", "error", "-framerate", "30", "-i"]).arg(frames).args(["-c:v", "mpeg4", "-q:v", "3"]).arg(&video);
     assert!(ffmpeg.status().unwrap().success());
-    assert_follows_the_dogs(&results(run("--target dog --json --camera", &[&video])));
+    assert_follows_the_dogs(&results(run("--target animal --json --camera", &[&video])));
 }
 
 #[cfg(unix)]

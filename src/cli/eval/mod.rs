@@ -3,6 +3,7 @@
 mod measurement;
 mod pointing;
 mod rebuild;
+mod tracking;
 
 use std::path::PathBuf;
 
@@ -22,6 +23,8 @@ use super::output;
 pub enum Eval {
     /// Does the search point at its target, and keep quiet when there is none?
     Pointing(pointing::Pointing),
+    /// Does the main job hold its target through a clip?
+    Tracking(tracking::Tracking),
     /// Top-1 and top-5 accuracy, by where the retina looks
     Classify(Classify),
     /// Top-1 accuracy under rotation, zoom and translation
@@ -36,6 +39,7 @@ impl Eval {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Pointing(command) => command.run(),
+            Self::Tracking(command) => command.run(),
             Self::Classify(command) => command.run(),
             Self::Attacks(command) => command.run(),
             Self::Compare(command) => command.run(),
@@ -62,7 +66,9 @@ impl Classify {
                 .search
                 .map(search)
                 .map(|search| move |picture: &Picture, label: &Target| search.run(net, policy, picture, label));
-            let (scores, coverage) = classify::run(net, None, cued.as_ref().map(|cued| cued as eval::Search), survey)?;
+            let blind = |picture: &Picture| fovea_edge::search::classify(net, picture);
+            let (scores, coverage) =
+                classify::run(net, Some(&blind), cued.as_ref().map(|cued| cued as eval::Search), survey)?;
             Ok((Results::Classify(scores), coverage))
         })
     }
