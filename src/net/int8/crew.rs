@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 /// Layers are too small to occupy more.
 const MAX_HELPERS: usize = 3;
 
-/// No part of a layer takes this long, so a thread that waits longer waits for one that is not running.
+/// A thread that waits this much longer than the glimpse had taken so far waits for one that is not running.
 const PATIENCE: Duration = Duration::from_millis(1);
 
 /// The glimpses that go without helpers after a hold-up: a few seconds of tracking.
@@ -24,13 +24,13 @@ pub(super) struct Rest(AtomicU32);
 
 type Job<'a> = &'a (dyn Fn(usize) + Sync);
 
-#[derive(Default)]
 struct Board {
-    /// The parts that nobody has taken: the first in the low half, and their end in the high half.
+    called: Instant,
+    /// The shares that nobody has taken: the first in the low half, and their end in the high half.
     untaken: AtomicU64,
-    /// Points to a [`Job`], which lives until every part that was taken is finished.
+    /// Points to a [`Job`], which lives until every share that was taken is finished.
     job: AtomicPtr<()>,
-    /// The parts that helpers have finished.
+    /// The shares that helpers have finished.
     helped: AtomicU32,
     dismissed: AtomicBool,
     rest: Arc<Rest>,
@@ -39,21 +39,22 @@ struct Board {
 pub(super) struct Crew {
     /// `None` if there is no other thread.
     board: Option<Arc<Board>>,
+    threads: usize,
 }
 
 impl Crew {
     pub fn call(rest: &Arc<Rest>) -> Self {
         let resting = rest.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_ok();
         let helpers = if resting { 0 } else { (rayon::current_num_threads() - 1).min(MAX_HELPERS) };
-        let board = (helpers > 0).then(|| Arc::new(Board { rest: Arc::clone(rest), ..Board::default() }));
+        let board = (helpers > 0).then(|| Arc::new(Board::new(Arc::clone(rest))));
         for board in std::iter::repeat_n(board.clone(), helpers).flatten() {
             rayon::spawn(move || board.help());
         }
-        Self { board }
+        Self { board, threads: helpers + 1 }
     }
 
     pub fn alone() -> Self {
-        Self { board: None }
+        Self { board: None, threads: 1 }
     }
 
     /// Calls `fill` once for each whole part of `length` items, with the part's index.
@@ -62,11 +63,13 @@ impl Crew {
             return items.chunks_exact_mut(length).enumerate().for_each(|(index, part)| fill(index, part));
         };
         let (parts, start) = (items.len() / length, AtomicPtr::new(items.as_mut_ptr()));
-        board.run(u32::try_from(parts).expect("a layer has few rings"), &|index| {
-            // SAFETY: the board gives out each index once, so no two parts overlap.
-            fill(index, unsafe {
-                std::slice::from_raw_parts_mut(start.load(Ordering::Relaxed).add(index * length), length)
-            })
+        let shares = parts.min(self.threads);
+        board.run(shares as u32, &|share| {
+            for index in share * parts / shares..(share + 1) * parts / shares {
+                let part = start.load(Ordering::Relaxed).wrapping_add(index * length);
+                // SAFETY: the board gives out each share once, and no two have a part in common.
+                fill(index, unsafe { std::slice::from_raw_parts_mut(part, length) });
+            }
         });
     }
 }
@@ -80,18 +83,23 @@ impl Drop for Crew {
 }
 
 impl Board {
-    /// The caller takes parts from the front and helpers from the back, so each meets in its cache what it wrote last.
-    fn run(&self, parts: u32, job: Job) {
+    fn new(rest: Arc<Rest>) -> Self {
+        let (untaken, job, helped, dismissed) = Default::default();
+        Self { called: Instant::now(), untaken, job, helped, dismissed, rest }
+    }
+
+    /// The caller takes shares from the front and helpers from the back, so each meets in its cache what it wrote last.
+    fn run(&self, shares: u32, job: Job) {
         self.job.store((&raw const job).cast_mut().cast(), Ordering::Relaxed);
         self.helped.store(0, Ordering::Relaxed);
-        self.untaken.store(u64::from(parts) << 32, Ordering::Release);
-        let _closing = Closing { board: self, parts };
+        self.untaken.store(u64::from(shares) << 32, Ordering::Release);
+        let _closing = Closing { board: self, shares };
         while let Some((first, _)) = self.take(|untaken| untaken + 1) {
             job(first as usize);
         }
     }
 
-    /// Removes one of the untaken parts, and gives their first and their end from before.
+    /// Removes one of the untaken shares, and gives their first and their end from before.
     fn take(&self, remove: impl Fn(u64) -> u64) -> Option<(u32, u32)> {
         let halves = |untaken: u64| (untaken as u32, (untaken >> 32) as u32);
         let update = |untaken| (halves(untaken).0 < halves(untaken).1).then(|| remove(untaken));
@@ -103,7 +111,7 @@ impl Board {
         let mut idle_since = None;
         while !self.dismissed.load(Ordering::Relaxed) {
             if let Some((_, end)) = self.take(|untaken| untaken - (1 << 32)) {
-                // SAFETY: `run` stored the job before it offered this part, and stays until the part is finished.
+                // SAFETY: `run` stored the job before it offered this share, and stays until the share is finished.
                 let job = unsafe { *self.job.load(Ordering::Relaxed).cast::<Job>() };
                 job(end as usize - 1);
                 self.helped.fetch_add(1, Ordering::Release);
@@ -117,7 +125,8 @@ impl Board {
     /// Pauses for a moment. False once the wait has become a hold-up.
     fn wait(&self, since: &mut Option<Instant>) -> bool {
         spin_loop();
-        let patient = since.get_or_insert_with(Instant::now).elapsed() < PATIENCE;
+        let since = *since.get_or_insert_with(Instant::now);
+        let patient = since.elapsed() < since - self.called + PATIENCE;
         if !patient {
             self.rest.0.store(REST, Ordering::Relaxed);
         }
@@ -125,17 +134,17 @@ impl Board {
     }
 }
 
-/// Waits for the parts that helpers have taken, even if the caller's own part panics.
+/// Waits for the shares that helpers have taken, even if the caller's own share panics.
 struct Closing<'a> {
     board: &'a Board,
-    parts: u32,
+    shares: u32,
 }
 
 impl Drop for Closing<'_> {
     fn drop(&mut self) {
         let end = (self.board.untaken.swap(0, Ordering::Relaxed) >> 32) as u32;
         let mut waiting_since = None;
-        while self.board.helped.load(Ordering::Acquire) < self.parts - end {
+        while self.board.helped.load(Ordering::Acquire) < self.shares - end {
             if !self.board.wait(&mut waiting_since) {
                 std::thread::yield_now();
             }
@@ -167,8 +176,8 @@ mod tests {
     }
 
     #[test]
-    fn the_caller_waits_for_a_part_that_a_helper_has_taken() {
-        let (board, both_running, finished) = (Board::default(), Barrier::new(2), AtomicBool::new(false));
+    fn the_caller_waits_for_a_share_that_a_helper_has_taken() {
+        let (board, both_running, finished) = (Board::new(Arc::default()), Barrier::new(2), AtomicBool::new(false));
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 while !board.dismissed.load(Ordering::Relaxed) {

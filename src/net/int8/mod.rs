@@ -26,6 +26,9 @@ use self::tensor::{Border, Floats, Layout, Levels, Scale, Span};
 use super::program::{Conv, GLIMPSE, Operation, Program, Shape, Step, Value};
 use super::{Answer, Wanted};
 
+/// Rounding fewer values than this takes less time than telling another core about them.
+const LEAST_SHARED: usize = 10_000;
+
 /// Who works on one glimpse.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Threads {
@@ -178,7 +181,9 @@ impl Run<'_> {
         let (layout, kernel) =
             (Layout { shape: self.shapes[value], border, scale: Scale::covering(span) }, self.engine.kernel);
         let levels = self.values[value].levels.insert(self.spares.levels.pop().unwrap_or_default());
-        self.crew.fill(levels.reshape(layout), layout.ring_bytes(), |ring, out| {
+        let rings = levels.reshape(layout);
+        let crew = if rings.len() < LEAST_SHARED { &mut Crew::alone() } else { &mut self.crew };
+        crew.fill(rings, layout.ring_bytes(), |ring, out| {
             kernel.vectorised(
                 #[inline(always)]
                 || match source {
