@@ -5,7 +5,7 @@ import logging
 import os
 import statistics
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +14,7 @@ import ours
 import peers
 from table import Measure, Row, short, show
 
-Runtimes = dict[str, Callable[[Path], peers.Infer]]
+Runtimes = Mapping[str, Callable[[Path], peers.Infer]]
 
 
 def timed(peer: peers.Peer) -> Measure:
