@@ -98,7 +98,7 @@ fn explain(error: io::Error) -> anyhow::Error {
              and if it is the service, run `sudo systemctl stop fovea-edge`"
         }
         Some(libc::ENOSPC) => "its USB bus has no room; use another port, a smaller size or the format \"mjpeg\"",
-        Some(libc::ENOTTY) => "it is not a video device",
+        Some(libc::ENOTTY | libc::ENOSYS) => "it is not a video device",
         _ => return error.into(),
     })
 }
