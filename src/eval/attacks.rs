@@ -64,7 +64,7 @@ impl Attack {
             }
             Self::Zoom => Fixation { radius: central.radius / setting, ..central },
             Self::Translation => {
-                let at = grid::view(size, (setting as usize / SIDE, setting as usize % SIDE)).at;
+                let at = grid::place(size, (setting as usize / SIDE, setting as usize % SIDE));
                 Fixation { at: Pixel::new(at.x + (size.width / 2) as f32, at.y + (size.height / 2) as f32), ..central }
             }
         }
@@ -100,7 +100,7 @@ impl Curve {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scores {
-    /// Top-1 at the centre, with no attack.
+    /// Top-1 with no attack. Every model sees the largest disc inside the picture, so that no edge gives a shift away.
     pub central: Rate,
     pub curves: Vec<Curve>,
 }

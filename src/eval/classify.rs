@@ -12,7 +12,7 @@ use super::{Coverage, Rate, Search, Survey};
 use crate::dataset::Sample;
 use crate::net::Net;
 use crate::picture::Picture;
-use crate::retina::Fixation;
+use crate::search::grid;
 
 /// Gives a picture's logits, from saccades that know no label.
 pub type Blind<'a> = &'a (dyn Fn(&Picture) -> Result<Array1<f32>> + Sync);
@@ -32,7 +32,7 @@ impl Accuracy {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Scores {
-    /// One glimpse of the largest central disc: the baseline.
+    /// One glimpse, at the centre: the baseline.
     pub central: Accuracy,
     /// One glimpse of the first box, in the photos that have one.
     pub focus: Accuracy,
@@ -57,7 +57,7 @@ pub fn run(net: &Net, blind: Option<Blind>, cued: Option<Search>, survey: Survey
         let label = class_label(sample, net.metadata())?;
         let look = |view| verdict(net, &picture, view, &label);
         Ok([
-            Some(look(Fixation::central_disc(picture.size()))?),
+            Some(look(grid::central(picture.size(), net.metadata().retinas[0]))?),
             focus(sample).map(look).transpose()?,
             blind.map(|blind| blind(&picture)).transpose()?.map(|logits| Verdict::new(logits.view(), &label)),
             cued.map(|search| look(landing(&search(&picture, &label)?)?)).transpose()?,

@@ -8,7 +8,7 @@ use super::{LikelihoodMap, Located, class_log_odds, probability};
 use crate::geometry::{Pixel, Size};
 use crate::net::{Answer, Net, Target, Wanted};
 use crate::picture::Picture;
-use crate::retina::Fixation;
+use crate::retina::{Fixation, Grid, Retina};
 
 /// The views along each side.
 pub const SIDE: usize = 11;
@@ -17,17 +17,26 @@ pub const MIDDLE: usize = SIDE / 2;
 /// From one view to the next, where the picture spans -1 to 1.
 const STEP: f32 = 0.18;
 
-/// The view in a row and a column. The central one is the picture's largest disc, and the outermost a tenth of it.
-pub fn view(size: Size, (row, column): (usize, usize)) -> Fixation {
-    let Fixation { at: centre, radius, .. } = Fixation::central_disc(size);
+/// Where the view in a row and a column is centred.
+pub fn place(size: Size, (row, column): (usize, usize)) -> Pixel {
     let along = |index: usize| 1.0 + STEP * (index as f32 - MIDDLE as f32);
-    let steps_out = row.abs_diff(MIDDLE).max(column.abs_diff(MIDDLE));
-    Fixation::new(Pixel::new(centre.x * along(column), centre.y * along(row)), radius * (1.0 - STEP * steps_out as f32))
+    Pixel::new(size.centre().x * along(column), size.centre().y * along(row))
 }
 
-/// Every view, row by row.
-pub fn views(size: Size) -> Vec<Fixation> {
-    ndarray::indices((SIDE, SIDE)).into_iter().map(|cell| view(size, cell)).collect()
+/// The central view. The paper's retinas take the largest disc inside the picture. The robot's has learnt to look past
+/// a picture's edge, so its disc spans the long side, as the authors' ellipse does.
+pub fn central(size: Size, retina: Retina) -> Fixation {
+    let side = if retina.grid == Grid::Smooth { size.long_side() } else { size.short_side() };
+    Fixation::new(size.centre(), side / 2.0)
+}
+
+/// Every view, row by row. The outermost have a tenth of the central one's radius.
+pub fn views(size: Size, retina: Retina) -> Vec<Fixation> {
+    let view = |(row, column): (usize, usize)| {
+        let steps_out = row.abs_diff(MIDDLE).max(column.abs_diff(MIDDLE));
+        Fixation::new(place(size, (row, column)), central(size, retina).radius * (1.0 - STEP * steps_out as f32))
+    };
+    ndarray::indices((SIDE, SIDE)).into_iter().map(view).collect()
 }
 
 /// The likelihood of a view is the softmax's share for the target's classes or, for a target with no class, its
@@ -36,7 +45,8 @@ pub fn views(size: Size) -> Vec<Fixation> {
 /// A classifier must name one of its classes in every view, so among 121 some always pass for a large group such as
 /// `animal`. Where the model has a map for the target, that must therefore confirm the answer too.
 pub fn locate(net: &Net, picture: &Picture, target: &Target) -> Result<Located> {
-    let (retina, fixations) = (net.metadata().retinas[0], views(picture.size()));
+    let retina = net.metadata().retinas[0];
+    let fixations = views(picture.size(), retina);
     let wanted = Wanted { maps: target.map.is_some(), logits: true, ..Wanted::default() };
     let judge = |(answer, &fixation): (&Answer, &Fixation)| {
         let cells = target.map.map(|map| answer.maps.index_axis(Axis(0), map).to_owned());
@@ -60,11 +70,11 @@ mod tests {
     #[test]
     fn views_shrink_towards_the_border_and_stay_in_the_picture() {
         let size = Size::new(400, 200);
-        assert_eq!(view(size, (MIDDLE, MIDDLE)), Fixation::central_disc(size));
-        let corner = view(size, (0, SIDE - 1));
+        assert_eq!(central(size, Retina::WIDE).radius, 200.0);
+        let views = views(size, Retina::PAPER);
+        assert_eq!((views.len(), views[60]), (121, Fixation::central_disc(size)));
+        let corner = views[SIDE - 1];
         assert!(corner.at.distance(Pixel::new(380.0, 10.0)) < 1e-3 && (corner.radius - 10.0).abs() < 1e-3);
-        let views = views(size);
-        assert_eq!((views.len(), views[SIDE - 1]), (121, corner));
         for Fixation { at, radius, .. } in views {
             assert!([at.x, at.y, 400.0 - at.x, 200.0 - at.y].iter().all(|room| room + 1e-3 >= radius));
         }

@@ -20,7 +20,6 @@ use crate::dataset::{Dataset, Object, Sample};
 use crate::geometry::{Pixel, Size};
 use crate::net::{Net, Target};
 use crate::picture::Picture;
-use crate::retina::Fixation;
 use crate::search::Located;
 use crate::search::grid::{self, SIDE};
 
@@ -142,7 +141,7 @@ impl Pointing<'_> {
     ) -> Result<Judgement> {
         let size = staged.picture.size();
         let is_right = |place| truth.contains(staged.in_photo(place));
-        let mut mask = Array2::from_shape_fn((SIDE, SIDE), |cell| is_right(grid::view(size, cell).at));
+        let mut mask = Array2::from_shape_fn((SIDE, SIDE), |cell| is_right(grid::place(size, cell)));
         if !mask.iter().any(|&inside| inside) {
             // A small target between the views takes the cells that it lies in.
             truth
@@ -152,7 +151,7 @@ impl Pointing<'_> {
         }
         let mut top1 = None;
         if !target.classes.is_empty() {
-            let views = [Fixation::central_disc(size), landing(located)?];
+            let views = [grid::central(size, self.net.metadata().retinas[0]), landing(located)?];
             let verdicts = verdicts(self.net, &staged.picture, &views, target)?;
             top1 = Some([verdicts[0].is_right(), verdicts[1].is_right()]);
         }
@@ -165,7 +164,7 @@ impl Trial {
     /// The search's log-odds at the paper's 11 × 11 places.
     fn grid_likelihood(&self) -> Array2<f32> {
         let (map, size) = (&self.located.likelihood, self.picture.size());
-        Array2::from_shape_fn((SIDE, SIDE), |view| map[cell(map.dim(), size, grid::view(size, view).at)])
+        Array2::from_shape_fn((SIDE, SIDE), |view| map[cell(map.dim(), size, grid::place(size, view))])
     }
 }
 
