@@ -10,6 +10,7 @@ mod torch;
 mod weights;
 
 use std::io::Write;
+use std::process::ExitCode;
 
 use clap::Parser;
 
@@ -37,11 +38,12 @@ impl Command {
     }
 }
 
-fn main() -> anyhow::Result<()> {
+fn main() -> ExitCode {
     env_logger::Builder::new()
         .filter_module("fovea_train", log::LevelFilter::Info)
         .filter_module("fovea_edge", log::LevelFilter::Warn)
         .format(|out, record| writeln!(out, "{}", record.args()))
         .init();
-    Command::parse().run()
+    let outcome = Command::parse().run().inspect_err(|error| log::error!("error: {error:#}"));
+    if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -21,7 +21,7 @@ use anyhow::Result;
 pub enum Command {
     /// Fine-tune the robot's model on your photos, or train one from ImageNet weights
     Train(recipe::Train),
-    /// Make the raw, regular and focus networks of Jérémie et al.
+    /// Make the raw, regular and focus networks of Jérémie, Daucé and Perrinet
     Paper(paper::Paper),
     /// Fit a new labeller on DINOv2's features
     Labeller(fit::Fit),
