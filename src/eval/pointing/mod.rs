@@ -1,5 +1,6 @@
 //! Does a search point at its target, and does it keep quiet when there is none?
 
+mod calibration;
 mod scores;
 mod truth;
 

@@ -5,10 +5,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Trial;
+use super::{Trial, calibration};
 use crate::eval::heat::Heat;
 use crate::eval::table::Table;
 use crate::eval::{Mean, Rate};
+use crate::net::Calibration;
 
 /// The shares of false alarms, in percent, at which found-and-right is given.
 const ALARM_PERCENTS: [usize; 2] = [5, 1];
@@ -44,6 +45,8 @@ pub struct Scores {
     pub false_alarms: Rate,
     /// Only those that the set has enough photos without the target to place.
     pub thresholds: Vec<Threshold>,
+    /// What these photos say that the target's calibration should be, if there are enough of them.
+    pub calibration: Option<Calibration>,
     pub glimpses: Mean,
     pub ms: Mean,
     pub heat: Heat,
@@ -94,6 +97,8 @@ impl Tally {
     }
 
     pub fn finish(self) -> Scores {
+        let answers: Vec<_> = self.present.iter().map(|outcome| (outcome.score, outcome.right)).collect();
+        let calibration = calibration::fit(&answers, &self.absent_scores);
         let thresholds = thresholds(self.absent_scores);
         let row = |centred: Option<bool>| {
             let group = || self.present.iter().filter(|outcome| centred.is_none_or(|side| side == outcome.centred));
@@ -115,6 +120,7 @@ impl Tally {
             all,
             false_alarms,
             thresholds,
+            calibration,
             glimpses,
             ms,
             heat,
@@ -155,6 +161,10 @@ impl Scores {
         let (threshold, iou) = self.heat.peak_iou();
         let mut table = Table::default();
         table.row("false alarms", [self.false_alarms]);
+        if let Some(Calibration { slope, offset, threshold }) = self.calibration {
+            table
+                .row("fitted calibration", [format!("slope {slope:.2}, offset {offset:.2}, threshold {threshold:.2}")]);
+        }
         table.row("glimpses a photo", [format!("{:.1}", self.glimpses)]);
         table.row("ms a photo", [format!("{:.1}", self.ms)]);
         table.row("pointing game, 11x11", [format!("{pointing_game}; the target fills {filled} more")]);
