@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use fovea_edge::geometry::Pixel;
 use fovea_edge::photo;
+use fovea_edge::picture::Picture;
 use fovea_edge::retina::{self, Fixation, Sampler};
 
 use super::{output, values};
@@ -29,7 +30,8 @@ pub struct Retina {
 
 impl Retina {
     pub fn run(self) -> Result<()> {
-        let picture = photo::open(&self.photo)?;
+        // As RGB, whose colours are interpolated as the paper's were. A JPEG's own planes hold half of them.
+        let picture = Picture::try_from(photo::open_rgb(&self.photo)?)?;
         let is_photo =
             self.out.canonicalize().is_ok_and(|out| self.photo.canonicalize().is_ok_and(|photo| photo == out));
         ensure!(!is_photo, "--out would overwrite the photo {}", self.photo.display());

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
+use fovea_edge::board::Board;
 use fovea_edge::camera::{self, CameraSettings};
 use fovea_edge::gaze::Dynamics;
 use fovea_edge::geometry::Limits;
@@ -40,11 +41,13 @@ pub struct RigFlags {
 }
 
 impl RigFlags {
-    pub fn open(&self) -> Result<Devices> {
+    pub fn open(&self, board: Option<&Board>) -> Result<Devices> {
         if self.demo {
             return Ok(World::demo()?.into_devices());
         }
-        Ok(self.connect(Settings::load(self.config.as_deref())?)?.0)
+        let mut settings = Settings::load(self.config.as_deref())?;
+        settings.camera.csi_program = settings.camera.csi_program.or(board.map(|board| board.csi_program));
+        Ok(self.connect(settings)?.0)
     }
 
     /// Opens the devices. Returns with them the settings in force, under names that are fit to store.
@@ -83,9 +86,14 @@ impl RigFlags {
     /// The camera's settings, and whether it is the stored camera. Another one inherits none of that one's mode.
     fn camera_over(&self, stored: CameraSettings) -> (CameraSettings, bool) {
         match (&self.camera, &stored.source) {
-            (Some(given), Some(source)) if lasting_source(given) != lasting_source(source) => {
-                (CameraSettings { source: self.camera.clone(), ..CameraSettings::default() }, false)
-            }
+            (Some(given), Some(source)) if lasting_source(given) != lasting_source(source) => (
+                CameraSettings {
+                    source: self.camera.clone(),
+                    csi_program: stored.csi_program,
+                    ..CameraSettings::default()
+                },
+                false,
+            ),
             _ => (CameraSettings { source: self.camera.clone().or(stored.source.clone()), ..stored }, true),
         }
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use fovea_edge::gaze::State;
 use fovea_edge::geometry::Pose;
@@ -18,6 +18,9 @@ use super::output::{self, rounded};
 use super::rig::RigFlags;
 use super::snapshot::Snapshot;
 use super::{stop_on_signal, values};
+
+/// A run this long, in seconds, has failed if it saw nothing.
+const SILENCE: f64 = 1.0;
 
 #[derive(Args)]
 pub struct Track {
@@ -89,7 +92,7 @@ impl Track {
         let stop = stop_on_signal()?;
         let net = self.engine.start()?;
         let target = Target::resolve(self.target.as_deref().context("--target is missing")?, net.metadata())?;
-        let devices = self.rig.open()?;
+        let devices = self.rig.open(self.engine.board())?;
         let (camera, policy) = (devices.camera.name(), self.engine.policy(&net));
         log::info!("looking for {} through {camera}, on the {}", target.name, net.describe());
         let mut perception = Perception::new(net, target, devices.rig, policy)?;
@@ -132,6 +135,7 @@ impl Track {
             }
         }
         let seconds = robot.clock().now().0;
+        ensure!(frames > 0 || seconds < SILENCE, "the camera gave no frame in {seconds:.0} s");
         log::info!(
             "{frames} frames in {seconds:.1} s ({:.1} a second), {tracked} of them tracking",
             frames as f64 / seconds

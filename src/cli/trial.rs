@@ -76,7 +76,7 @@ impl Trial {
     }
 
     fn in_the_field(&self, net: Arc<Net>, target: Target, stop: Stop) -> Result<()> {
-        let devices = self.rig.open()?;
+        let devices = self.rig.open(self.engine.board())?;
         let camera = devices.camera.name();
         let present = Tester { keys: camera != "standard input", view: self.outlets.view.is_some() };
         let tester = if self.unattended { Tester::default() } else { present };

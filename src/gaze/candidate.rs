@@ -1,9 +1,11 @@
 //! Decides over several frames whether a thing is the target.
 
+use ndarray::aview1;
+
 use super::Direction;
 use crate::geometry::{Pixel, Size, Time};
 use crate::retina::Fixation;
-use crate::search::{Appearance, tune};
+use crate::search::Appearance;
 
 /// The radii of the glimpses that examine a candidate, in turn, in close-ups.
 const RADII: [f32; 3] = [1.0, 1.5, 0.7];
@@ -15,9 +17,15 @@ const FIRST_RADIUS: f32 = 0.07;
 const FEWEST: usize = 4;
 const MOST: usize = 12;
 
-/// The mean margin must exceed `BAR` by `SPREAD` over the root of the number of glimpses.
-const BAR: f32 = 0.7;
+/// The mean margin, less its standard deviation, must exceed `BAR` by `SPREAD` over the root of the glimpses.
+const BAR: f32 = 0.2;
 const SPREAD: f32 = 2.0;
+
+/// The mean margin above which an unconfirmed candidate is still worth facing.
+const DOUBTFUL: f32 = -0.5;
+
+/// A margin counts for no more than this, so that a plain target is not doubted for being plainer in one glimpse.
+const PLAIN: f32 = 3.5;
 
 /// A thing that looks like the target.
 #[derive(Clone, Debug)]
@@ -28,9 +36,10 @@ pub(super) struct Candidate {
     pub radius: f32,
     /// As of its last glimpse.
     pub appearance: Option<Appearance>,
-    /// The sum of its glimpses' margins.
-    margins: f32,
-    glimpses: usize,
+    /// Those of its glimpses.
+    margins: Vec<f32>,
+    /// The glimpses that it needs.
+    fewest: usize,
     first_seen: Time,
 }
 
@@ -44,40 +53,36 @@ pub(super) enum Verdict {
 }
 
 impl Candidate {
-    pub fn new(direction: Direction, size: Size, now: Time) -> Self {
-        Self {
-            direction,
-            radius: FIRST_RADIUS * size.long_side(),
-            appearance: None,
-            margins: 0.0,
-            glimpses: 0,
-            first_seen: now,
-        }
+    /// One that `failed_before` needs every glimpse: with enough tries, a lure would pass a short test by luck.
+    pub fn new(direction: Direction, size: Size, failed_before: bool, now: Time) -> Self {
+        let (radius, fewest) = (FIRST_RADIUS * size.long_side(), if failed_before { MOST } else { FEWEST });
+        Self { direction, radius, appearance: None, margins: Vec::new(), fewest, first_seen: now }
     }
 
     /// Its next glimpse, when it is at `at` and a close-up's radius is `close_up` pixels.
     pub fn examination(&self, at: Pixel, close_up: f32) -> Fixation {
-        Fixation::new(at, RADII[self.glimpses % RADII.len()] * close_up).varied(self.glimpses)
+        let turn = self.margins.len();
+        Fixation::new(at, RADII[turn % RADII.len()] * close_up).varied(turn)
     }
 
     pub fn margin(&self) -> f32 {
-        self.margins / self.glimpses.max(1) as f32
+        aview1(&self.margins).mean().unwrap_or(0.0)
     }
 
     pub fn record(&mut self, margin: f32) {
-        (self.margins, self.glimpses) = (self.margins + margin, self.glimpses + 1);
+        self.margins.push(margin.min(PLAIN));
     }
 
-    /// A sequential test: the more glimpses agree, the less their mean must exceed the bar.
+    /// A sequential test. A real target looks like one at every radius and roll, and a lure only at some.
     pub fn verdict(&self, now: Time) -> Verdict {
-        let spread = tune("SPREAD", SPREAD) / (self.glimpses as f32).sqrt();
-        if self.margin() - spread > tune("BAR", BAR) && self.glimpses >= FEWEST && now > self.first_seen {
+        let (glimpses, mean) = (self.margins.len(), self.margin());
+        let spread = SPREAD / (glimpses as f32).sqrt();
+        let is_steady = mean - aview1(&self.margins).std(0.0) - spread > BAR;
+        if is_steady && glimpses >= self.fewest && now > self.first_seen {
             Verdict::Confirmed
-        } else if self.margin() + spread < 0.0 {
-            Verdict::Rejected
-        } else if self.glimpses < MOST {
+        } else if glimpses < MOST && mean + spread > DOUBTFUL {
             Verdict::Open
-        } else if self.margin() > 0.0 {
+        } else if mean > DOUBTFUL {
             Verdict::Doubtful
         } else {
             Verdict::Rejected

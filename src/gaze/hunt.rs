@@ -9,13 +9,13 @@ use super::memory::Memory;
 use super::scan::Scan;
 use super::tracker::{Fix, Look};
 use crate::geometry::{Pose, Time};
-use crate::search::{Appearance, Belief, Sighting, Spot, tune};
+use crate::search::{Appearance, Belief, Sighting, Spot};
 
 /// The most glimpses a frame that examine a candidate, beside the one that explores.
 const EXAMINATIONS_A_FRAME: usize = 2;
 
 /// The margin at which the belief's best place becomes a candidate.
-const PROMISING: f32 = -0.5;
+const PROMISING: f32 = -1.0;
 
 /// Glimpses that explore each stop of the scan before the head moves on.
 const GLIMPSES_A_STOP: usize = 16;
@@ -29,8 +29,9 @@ const SACCADE: f64 = 45.0;
 /// Seconds for which a stop is awaited. A head that cannot reach it must not end the scan.
 const PATIENCE: f64 = 4.0;
 
-/// Seconds for which the search keeps away from a candidate that failed.
+/// Seconds for which the search keeps away from a candidate that failed, and for which it remembers the failure.
 const INHIBITION: f64 = 1.0;
+const GRUDGE: f64 = 30.0;
 
 /// The smallest radius that it keeps away by, as a share of the picture's long side.
 const SHUNNED: f32 = 0.04;
@@ -83,7 +84,7 @@ impl Hunt {
             let guess = Fix { at: look.view.lens.centre, margin: f32::NEG_INFINITY };
             return Ok(Progress { guess, likelihood: None, confirmed: None });
         }
-        self.failed.retain(|(_, time)| now - *time < INHIBITION);
+        self.failed.retain(|(_, time)| now - *time < GRUDGE);
         let (mut memory, steady) = (std::mem::take(&mut self.memory), look.steady);
         let progress = memory.revise(&steady, now, |belief| self.search(look, belief));
         self.memory = memory;
@@ -112,19 +113,26 @@ impl Hunt {
 
     /// Takes a glimpse where the belief wants one, and makes a candidate of the best place if it is promising.
     fn explore(&mut self, look: &mut Look, belief: &mut Belief) -> Result<()> {
-        let least = SHUNNED * look.view.lens.size.long_side();
-        let spot = |(it, _): &(Candidate, Time)| {
-            Some(Spot { centre: look.place(it.direction)?, radius: it.radius.max(least) })
-        };
-        let shunned: Vec<_> = self.failed.iter().filter_map(spot).collect();
+        let (shunned, suspect) = (self.failures(look, INHIBITION), self.failures(look, GRUDGE));
         belief.merge(&look.glimpse(belief.next_fixation(&shunned).varied(self.turn))?.map);
         self.turn += 1;
         self.stop.explored += 1;
         let (best, log_odds) = belief.best(&shunned);
-        if look.margin(log_odds) > tune("PROM", PROMISING) {
-            self.candidate = Some(Candidate::new(look.steady.direction(best), look.view.lens.size, look.sight.time));
+        if look.margin(log_odds) > PROMISING {
+            let failed_before = suspect.iter().any(|spot| spot.contains(best));
+            self.candidate =
+                Some(Candidate::new(look.steady.direction(best), look.view.lens.size, failed_before, look.sight.time));
         }
         Ok(())
+    }
+
+    /// The places in this frame of the candidates that failed in the last `seconds`.
+    fn failures(&self, look: &Look, seconds: f64) -> Vec<Spot> {
+        let least = SHUNNED * look.view.lens.size.long_side();
+        let recent = self.failed.iter().filter(|(_, time)| look.sight.time - *time < seconds);
+        recent
+            .filter_map(|(it, _)| Some(Spot { centre: look.place(it.direction)?, radius: it.radius.max(least) }))
+            .collect()
     }
 
     /// Takes a glimpse centred on the candidate, if there is one. Returns it once it is confirmed.

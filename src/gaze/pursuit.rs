@@ -7,7 +7,7 @@ use super::tracker::{Fix, Look};
 use super::{Aim, Course, Direction, Motion, Rig, Temper};
 use crate::geometry::{Pixel, Pose, Time};
 use crate::retina::Fixation;
-use crate::search::{Appearance, Sighting, tune};
+use crate::search::{Appearance, Sighting};
 
 /// Seconds for which an unseen target is followed on its last course.
 const COASTING: f64 = 0.5;
@@ -75,7 +75,7 @@ impl Pursuit {
             return Ok((now - seen_at < COASTING).then_some(Fix { at, margin: HOLD }));
         };
         let at = bounds.nearest(sighting.centre);
-        self.radius *= (sighting.radius / self.radius).clamp(0.7, 1.4).powf(tune("GROW", GROWTH));
+        self.radius *= (sighting.radius / self.radius).clamp(0.7, 1.4).powf(GROWTH);
         let (direction, error) = (look.steady.direction(at), error(look, self.radius));
         self.seen = (direction.bearing_near(last), now);
         self.scene_course.update(self.seen.0, error, self.scene_course.aim().motion.rate, now);
@@ -108,7 +108,7 @@ impl Pursuit {
         let sighting = Sighting::near_fixation(&glimpse, self.radius, Some(appearance));
         let is_centred = look.margin(glimpse.centred) > 0.0;
         if let Some(latest) = Appearance::at_fixation(&glimpse).filter(|_| is_centred) {
-            appearance.blend(&latest, tune("LR", ADAPTATION));
+            appearance.blend(&latest, ADAPTATION);
         }
         Ok((look.margin(sighting.log_odds) > HOLD).then_some(sighting))
     }

@@ -23,13 +23,13 @@ const UNSEEN: f32 = -10.0;
 
 /// Log-odds that a place seen only from afar loses as an answer, and gains as the next fixation.
 const CAUTION: f32 = 2.0;
-const CURIOSITY: f32 = 5.0;
+const CURIOSITY: f32 = 6.0;
 
 /// Beyond these log-odds, one place is no more worth a look than another.
 const ENOUGH: f32 = 2.0;
 
 /// Curiosity fades within this distance of the picture's edge, where half of a glimpse would be wasted.
-const BORDER: f32 = 0.12;
+const BORDER: f32 = 0.05;
 
 /// A place loses these log-odds as the next fixation for each unit of weight that it has had already.
 const INHIBITION_OF_RETURN: f32 = 0.7;

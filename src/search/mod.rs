@@ -44,7 +44,3 @@ impl Located {
         Self { at, found, probability: target.calibration.probability(score), score, fixations, likelihood }
     }
 }
-
-pub(crate) fn tune(name: &str, value: f32) -> f32 {
-    std::env::var(name).map_or(value, |v| v.parse().unwrap())
-}
