@@ -14,6 +14,7 @@ gpu-check: build ## On a machine with an NVIDIA GPU: compares its answers with t
 	benches/run gpu.py
 
 lint: setup
+	scripts/lint-python
 	cargo fmt --all --check
 	cargo clippy --release --locked --workspace --all-targets -- -D warnings
 

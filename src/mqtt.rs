@@ -121,6 +121,12 @@ impl Publisher {
         }
     }
 
+    /// A camera that is away tracks nothing.
+    pub fn camera_away(&mut self) {
+        self.lose(None);
+        self.catch_up("searching");
+    }
+
     /// The event tells where the target was last seen, and when it was given up.
     fn lose(&mut self, moment: Option<&Moment>) {
         let Some(mut message) = self.tracked.take() else { return };

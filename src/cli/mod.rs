@@ -101,6 +101,13 @@ impl Cli {
 fn stop_on_signal() -> Result<Stop> {
     let stop = Stop::default();
     let asked = stop.clone();
-    ctrlc::set_handler(move || asked.ask()).context("cannot catch Ctrl-C")?;
+    let handler = move || {
+        asked.ask();
+        // Long enough for a head to park from anywhere. It does so on its own thread, even if this one is stuck.
+        std::thread::sleep(std::time::Duration::from_secs(15));
+        log::error!("the run did not stop; is nothing reading its output?");
+        std::process::exit(1);
+    };
+    ctrlc::set_handler(handler).context("cannot catch Ctrl-C")?;
     Ok(stop)
 }

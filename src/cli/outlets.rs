@@ -109,6 +109,10 @@ impl Outlets {
         self.board.show(moment, self.logbook.as_ref().and_then(Logbook::trouble));
     }
 
+    pub fn camera_away(&mut self) {
+        self.publisher.iter_mut().for_each(Publisher::camera_away);
+    }
+
     pub fn order(&self) -> Option<Order> {
         self.view.as_ref()?.order()
     }

@@ -112,7 +112,7 @@ impl Track {
 
     fn track(&self, robot: &mut Robot, perception: &mut Perception, outlets: &mut Outlets) -> Result<Snapshot> {
         let (mut snapshot, mut state, mut frames, mut tracked) = (Snapshot::default(), State::Searching, 0u64, 0u64);
-        while let Some((frame, sight)) = robot.next_sight()? {
+        while let Some((frame, sight)) = robot.next_sight_or(|| outlets.camera_away())? {
             if let Some(Order::Target(target)) = outlets.order() {
                 log::info!("looking for {}", target.name);
                 perception.restart(target)?;
@@ -135,7 +135,7 @@ impl Track {
             }
         }
         let seconds = robot.clock().now().0;
-        ensure!(frames > 0 || seconds < SILENCE, "the camera gave no frame in {seconds:.0} s");
+        ensure!(frames > 0 || robot.is_stopped() || seconds < SILENCE, "the camera gave no frame in {seconds:.0} s");
         log::info!(
             "{frames} frames in {seconds:.1} s ({:.1} a second), {tracked} of them tracking",
             frames as f64 / seconds

@@ -148,7 +148,7 @@ impl Session<'_> {
 
     /// Returns whether there was a frame.
     fn step(&mut self, venue: &mut dyn Venue) -> Result<bool> {
-        let Some((frame, sight)) = venue.next_sight()? else { return Ok(false) };
+        let Some((frame, sight)) = venue.next_sight(&mut || self.outlets.camera_away())? else { return Ok(false) };
         let series = &self.series;
         let moment = Arc::new(self.perception.step(frame, sight, |sight, decision| {
             let response = venue.aim(series.aim(sight, decision), sight.time);

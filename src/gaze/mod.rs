@@ -26,3 +26,6 @@ pub use self::rig::{Dynamics, Mount, Rig};
 pub use self::steering::{Aim, Steering};
 pub use self::tracker::{Decision, Sight, State, Tracker};
 pub use self::view::{Direction, View, orientation};
+
+/// Seconds with no frame after which a camera counts as away, and what it last showed as unknown.
+pub const CAMERA_AWAY: f64 = 3.0;

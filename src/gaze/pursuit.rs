@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::candidate::Candidate;
 use super::tracker::{Fix, Look};
-use super::{Aim, Course, Direction, Motion, Rig, Temper};
+use super::{Aim, CAMERA_AWAY, Course, Direction, Motion, Rig, Temper};
 use crate::geometry::{Pixel, Pose, Time};
 use crate::retina::Fixation;
 use crate::search::{Appearance, Sighting};
@@ -45,6 +45,8 @@ pub(super) struct Pursuit {
     /// The running mean of the full glimpses' margins, and the time of the last.
     checked: (f32, Time),
     checks: usize,
+    /// Whether the last frame missed it.
+    missed: bool,
     appearance: Option<Appearance>,
 }
 
@@ -58,6 +60,7 @@ impl Pursuit {
             radius: candidate.radius.max(1.0),
             checked: (candidate.margin(), now),
             checks: 0,
+            missed: false,
             appearance: candidate.appearance,
         }
     }
@@ -69,11 +72,17 @@ impl Pursuit {
     /// `None` once the target is lost.
     pub fn step(&mut self, look: &mut Look) -> Result<Option<Fix>> {
         let (now, bounds, (last, seen_at)) = (look.sight.time, look.view.lens.size.bounds(), self.seen);
+        if now - seen_at > CAMERA_AWAY {
+            return Ok(None);
+        }
         let expected = Direction::from(last + self.scene_course.aim().motion.rate * (now - seen_at));
         let Some(at) = look.steady.pixel(expected).map(|at| bounds.nearest(at)) else { return Ok(None) };
         let Some(sighting) = self.sight(look, at)? else {
-            return Ok((now - seen_at < COASTING).then_some(Fix { at, margin: HOLD }));
+            // On a slow board one frame outlasts the coasting, but one miss is never a loss.
+            let is_first_miss = !std::mem::replace(&mut self.missed, true);
+            return Ok((is_first_miss || now - seen_at < COASTING).then_some(Fix { at, margin: HOLD }));
         };
+        self.missed = false;
         let at = bounds.nearest(sighting.centre);
         self.radius *= (sighting.radius / self.radius).clamp(0.7, 1.4).powf(GROWTH);
         let (direction, error) = (look.steady.direction(at), error(look, self.radius));

@@ -13,8 +13,11 @@ use crate::geometry::{Limits, Pose, Time};
 /// Seconds of commands that are kept. No live frame is that old.
 const MEMORY: f64 = 3.0;
 
-/// Seconds beyond the delay for which an aim is extrapolated. If perception stalls, the head stops there.
+/// Seconds for which an aim is followed beyond when the next is due. If perception stalls, the head stops there.
 const FORESIGHT: f64 = 0.4;
+
+/// The most seconds that deciding on a frame is believed to take.
+const SLOWEST_PERCEPTION: f64 = 0.6;
 
 /// The longest step, in seconds. After a stall the head resumes; it does not leap.
 const LONGEST_STEP: f64 = 0.15;
@@ -42,6 +45,8 @@ impl Aim {
 pub struct Steering {
     rig: Rig,
     aim: Aim,
+    /// How old the aim's frame may grow while it is extrapolated.
+    horizon: f64,
     /// The trajectory as of the last command, in the head's own degrees.
     planned: Aim,
     /// Where the head was held after each command, oldest first. Never empty.
@@ -54,10 +59,14 @@ impl Steering {
     /// For a head that rests at `motors`, in its own degrees.
     pub fn new(rig: Rig, motors: Pose, now: Time) -> Self {
         let (aim, planned) = (Aim::resting(rig.mount.pose(motors), now), Aim::resting(motors, now));
-        Self { rig, aim, planned, history: VecDeque::from([planned]), slack: Pose::HOME }
+        Self { rig, aim, horizon: FORESIGHT, planned, history: VecDeque::from([planned]), slack: Pose::HOME }
     }
 
     pub fn aim(&mut self, aim: Aim) {
+        if aim.at != self.aim.at {
+            // It took this long to come, and the next will take as long again.
+            self.horizon = FORESIGHT + 2.0 * (self.planned.at - aim.at).clamp(0.0, SLOWEST_PERCEPTION);
+        }
         self.aim = aim;
     }
 
@@ -102,7 +111,7 @@ impl Steering {
     /// Where the aim will be when a command sent `now` takes effect, in the head's own degrees.
     fn goal(&self, now: Time) -> Motion {
         let Rig { limits, mount, dynamics, .. } = self.rig;
-        let at = |age: f64| limits.nearest(mount.motors(self.aim.motion.after(age.min(FORESIGHT) + dynamics.delay)));
+        let at = |age: f64| limits.nearest(mount.motors(self.aim.motion.after(age.min(self.horizon) + dynamics.delay)));
         // A difference rather than the aim's own rate, so that it falls to zero at a limit and for a stale aim.
         let (age, step) = ((now - self.aim.at).max(0.0), 0.02);
         Motion { pose: at(age), rate: (at(age + step) - at(age)) * (1.0 / step) }

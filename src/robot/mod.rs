@@ -19,7 +19,7 @@ pub use self::perception::{Moment, Perception, Response};
 pub use self::stop::Stop;
 pub(crate) use self::stop::{Worker, lock};
 use crate::camera::{Camera, Captured, Next};
-use crate::gaze::{Aim, Rig, Sight};
+use crate::gaze::{Aim, CAMERA_AWAY, Rig, Sight};
 use crate::geometry::Time;
 
 /// Gives every thread the same [`Time`].
@@ -86,6 +86,11 @@ impl Robot {
         self.clock
     }
 
+    /// Whether a stop has been asked for, as by Ctrl-C.
+    pub fn is_stopped(&self) -> bool {
+        self.stop.is_asked()
+    }
+
     pub fn is_live(&self) -> bool {
         self.capture.is_live()
     }
@@ -94,11 +99,23 @@ impl Robot {
     ///
     /// `None` when the run is over.
     pub fn next_sight(&mut self) -> Result<Option<(u64, Sight<'static>)>> {
+        self.next_sight_or(|| ())
+    }
+
+    /// As [`Self::next_sight`], but calls `while_away` several times a second once the camera has been silent for
+    /// [`CAMERA_AWAY`].
+    pub fn next_sight_or(&mut self, mut while_away: impl FnMut()) -> Result<Option<(u64, Sight<'static>)>> {
+        let began = self.clock.now();
         let is_over = |time: Time| self.until.is_some_and(|until| time >= until);
         while !(self.stop.is_asked() || self.is_live() && is_over(self.clock.now())) {
             let (number, frame) = match self.capture.next()? {
                 (number, Next::Frame(frame)) => (number, frame),
-                (_, Next::Waiting) => continue,
+                (_, Next::Waiting) => {
+                    if self.clock.now() - began > CAMERA_AWAY {
+                        while_away();
+                    }
+                    continue;
+                }
                 (_, Next::End) => break,
             };
             let time = match frame.captured {

@@ -16,8 +16,11 @@ use crate::geometry::Time;
 /// Readings that are kept: a second's worth at 1 kHz.
 const KEPT: usize = 1000;
 
-/// A reading serves frames captured within this many seconds of its arrival.
-const FRESH: f64 = 0.1;
+/// A reading serves frames captured within this many seconds of its arrival. A slower feed is no use.
+const FRESH: f64 = 0.15;
+
+/// Readings that arrive within this many seconds of each other tell nothing of the base's speed.
+const BURST: f64 = 0.015;
 
 const MAX_LINE: u64 = 256;
 
@@ -50,10 +53,20 @@ impl Odometer {
 
     pub fn at(&self, time: Time) -> Option<Odometry> {
         let readings = lock(&self.0);
-        let apart = |(arrived, _): &(Time, Odometry)| (*arrived - time).abs();
-        let nearest = readings.iter().min_by(|a, b| apart(a).total_cmp(&apart(b)))?;
-        (apart(nearest) < FRESH).then_some(nearest.1)
+        estimate(&readings, time)
     }
+}
+
+/// On the line through the two readings around `time`, or the newest two. `None` if they are stale or far apart.
+///
+/// `readings` has the newest first.
+fn estimate(readings: &VecDeque<(Time, Odometry)>, time: Time) -> Option<Odometry> {
+    let (end, to) = *readings.get(readings.partition_point(|(arrived, _)| *arrived > time).saturating_sub(1))?;
+    let &(start, from) = readings.iter().find(|(arrived, _)| end - *arrived > BURST)?;
+    let along =
+        |from: f64, to: f64| to + ((to - from + 180.0).rem_euclid(360.0) - 180.0) * (time - end) / (end - start);
+    let (yaw, pitch, roll) = (along(from.yaw, to.yaw), along(from.pitch, to.pitch), along(from.roll, to.roll));
+    ((time - end).abs() < FRESH && end - start < FRESH).then_some(Odometry { yaw, pitch, roll })
 }
 
 /// Reads until the writer closes the pipe. Only its first bad line is reported.
@@ -91,6 +104,24 @@ fn parse(line: &str) -> Result<Option<Odometry>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn frames_between_readings_get_the_turn_between_them() {
+        let feed = |period: f64| {
+            let reading = |index: i32| {
+                (
+                    Time(period * f64::from(index)),
+                    Odometry { yaw: (356.0 + 30.0 * period * f64::from(index)) % 360.0, ..Odometry::default() },
+                )
+            };
+            (0..4).rev().map(reading).collect()
+        };
+        for time in [0.05, 0.16, 0.2, 0.34] {
+            let yaw = estimate(&feed(0.1), Time(time)).unwrap().yaw;
+            assert!((yaw - 356.0 - 30.0 * time).to_radians().cos() > 1.0 - 1e-12, "{time} {yaw}");
+        }
+        assert_eq!([estimate(&feed(0.1), Time(0.6)), estimate(&feed(0.25), Time(0.5))], [None; 2]);
+    }
 
     #[test]
     fn lines_hold_one_to_three_angles() {

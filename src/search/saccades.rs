@@ -16,6 +16,9 @@ const CHECKED: f32 = 0.04;
 const PROMISING: f32 = 1.5;
 const HOPELESS: f32 = -2.0;
 
+/// A search of at most this many glimpses cannot spare its last for that.
+const SHORT: usize = 4;
+
 /// How far above the threshold a checked place must score to end the search.
 const SURE: f32 = 2.0;
 
@@ -54,7 +57,7 @@ pub fn locate(net: &Net, picture: &Picture, target: &Target, policy: &Policy) ->
     let check_of = |checks: &[(Spot, f32)], place: Pixel| checks.iter().find(|(spot, _)| spot.contains(place)).copied();
     for turn in 0..policy.glimpses {
         let (best, believed) = belief.best(&[]);
-        let bar = if turn + 1 == policy.glimpses { HOPELESS } else { PROMISING };
+        let bar = if turn + 1 == policy.glimpses && policy.glimpses > SHORT { HOPELESS } else { PROMISING };
         let is_check = believed > threshold + bar && check_of(&checks, best).is_none();
         let fixation =
             if is_check { Fixation::new(best, close_up(target) * long_side) } else { belief.next_fixation(&[]) };

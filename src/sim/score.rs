@@ -15,6 +15,8 @@ const PROMPT: Time = Time(2.0);
 pub struct Score {
     /// Over the photos with a target: the share of settled frames in which the axis was on one.
     pub axis_on_target: Mean,
+    /// The same over those in which it was acquired within 2 s.
+    pub axis_on_acquired_target: Mean,
     /// The same for a head that never moves.
     pub always_the_centre: Rate,
     pub acquired_within_2_s: Rate,
@@ -37,7 +39,14 @@ impl Score {
         }
         outcome.on_target.value().into_iter().for_each(|share| self.axis_on_target.record(share));
         self.always_the_centre.record(outcome.centre_on_target);
-        self.acquired_within_2_s.record(outcome.acquired.is_some_and(|time| time <= PROMPT));
+        let is_prompt = outcome.acquired.is_some_and(|time| time <= PROMPT);
+        self.acquired_within_2_s.record(is_prompt);
+        outcome
+            .on_target
+            .value()
+            .into_iter()
+            .filter(|_| is_prompt)
+            .for_each(|share| self.axis_on_acquired_target.record(share));
         outcome.acquired.into_iter().for_each(|Time(seconds)| self.seconds_to_acquire.record(seconds));
     }
 }
@@ -49,6 +58,7 @@ impl fmt::Display for Score {
             table.row("axis on the target, once settled", [&self.axis_on_target]);
             table.row("  always the centre", [self.always_the_centre]);
             table.row("acquired within 2 s", [self.acquired_within_2_s]);
+            table.row("  axis on those", [&self.axis_on_acquired_target]);
             table.row("seconds to acquire", [&self.seconds_to_acquire]);
         }
         if self.empty_scenes > 0 {

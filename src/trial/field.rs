@@ -34,8 +34,8 @@ impl Field {
 }
 
 impl Venue for Field {
-    fn next_sight(&mut self) -> Result<Option<(u64, Sight<'static>)>> {
-        self.robot.next_sight()
+    fn next_sight(&mut self, while_away: &mut dyn FnMut()) -> Result<Option<(u64, Sight<'static>)>> {
+        self.robot.next_sight_or(while_away)
     }
 
     fn aim(&mut self, aim: Aim, captured: Time) -> Response {

@@ -48,8 +48,8 @@ pub struct Judgement {
 
 /// Where trials are run: a camera, a head, and someone to start and judge them.
 pub trait Venue {
-    /// `None` when the frames end.
-    fn next_sight(&mut self) -> Result<Option<(u64, Sight<'static>)>>;
+    /// `None` when the frames end. `while_away` is called while the camera is.
+    fn next_sight(&mut self, while_away: &mut dyn FnMut()) -> Result<Option<(u64, Sight<'static>)>>;
 
     fn aim(&mut self, aim: Aim, captured: Time) -> Response;
 

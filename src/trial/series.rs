@@ -7,7 +7,7 @@ use image::RgbImage;
 use serde::Serialize;
 
 use super::{Call, Judgement, Outcome, Record, Tally};
-use crate::gaze::{Aim, Decision, Rig, Sight};
+use crate::gaze::{Aim, CAMERA_AWAY, Decision, Rig, Sight};
 use crate::geometry::{Limits, Pixel, Pose, Time};
 use crate::logbook::messages::{Trial, Verdict};
 use crate::overlay::{self, Overlay};
@@ -142,6 +142,9 @@ impl Series {
                     self.stage = Stage::Running { empty: *empty, attempt: None };
                     self.events.push(Event::Began);
                 }
+            }
+            Stage::Running { attempt: Some(Attempt { last, .. }), .. } if now - last.sight.time > CAMERA_AWAY => {
+                self.interrupt("the camera dropped out")?;
             }
             Stage::Running { empty, attempt } => {
                 let next = Attempt::after(attempt.as_ref(), moment);

@@ -91,7 +91,7 @@ impl<'a> Simulated<'a> {
 }
 
 impl Venue for Simulated<'_> {
-    fn next_sight(&mut self) -> Result<Option<(u64, Sight<'static>)>> {
+    fn next_sight(&mut self, _while_away: &mut dyn FnMut()) -> Result<Option<(u64, Sight<'static>)>> {
         self.frames += 1;
         Ok(Some((self.frames - 1, self.closed.sight()?)))
     }

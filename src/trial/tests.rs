@@ -75,3 +75,12 @@ fn a_trial_begins_only_at_home() {
     series.step(&Arc::new(away)).unwrap();
     assert_eq!(series.phase(), Phase::Homing);
 }
+
+#[test]
+fn time_without_a_camera_is_no_time_without_a_false_alarm() {
+    let mut bench = Bench::started(true);
+    bench.feed(10, Searching);
+    bench.frame += 1800;
+    assert_eq!(bench.feed(1, Searching), Phase::Ready);
+    assert_eq!((bench.closed().result(), bench.series.tally().false_alarms.trials), ("void", 0));
+}

@@ -101,3 +101,18 @@ fn the_head_stops_when_perception_stalls() {
     });
     assert!((closed.world.pose().pan - 15.0).abs() < 1.0, "{:?}", closed.world.pose());
 }
+
+#[test]
+fn pursuit_stays_smooth_at_two_frames_a_second() {
+    let mut closed = ClosedLoop::new(World::new(setup(), Vec::new()), setup().calibrated());
+    for frame in 0..90 {
+        let (now, captured) = (closed.world.now(), Time(0.5 * f64::from(frame / 15 - 1)));
+        assert!(
+            frame < 30 || (closed.world.pose().pan - 20.0 * now.0).abs() < 1.0,
+            "{now:?} {:?}",
+            closed.world.pose()
+        );
+        let motion = Motion { pose: Pose::new(20.0 * captured.0, 0.0), rate: Pose::new(20.0, 0.0) };
+        closed.follow(Aim { motion, at: captured });
+    }
+}

@@ -182,3 +182,12 @@ fn the_same_sights_give_the_same_decisions() {
     };
     assert_eq!(decisions(), decisions());
 }
+
+#[test]
+fn what_a_camera_shows_on_its_return_is_confirmed_afresh() {
+    let mut run = Run::animal(vec![landscape(), cat(14.0, 0.0, 0.0, 0.0)]);
+    run.skip(0.3);
+    run.stays_on(1, 0.1);
+    let sight = run.closed.sight().unwrap();
+    assert_eq!(run.tracker.step(&Sight { time: sight.time + 60.0, ..sight }).unwrap().state, State::Searching);
+}
