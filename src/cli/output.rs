@@ -1,15 +1,18 @@
 //! Writes results: lines on standard output, and pictures.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use image::RgbImage;
 use serde::Serialize;
 
 /// Unlike `println!`, it fails rather than panics when the reader has gone.
 pub fn line(text: impl std::fmt::Display) -> Result<()> {
-    Ok(writeln!(std::io::stdout(), "{text}")?)
+    match writeln!(std::io::stdout(), "{text}") {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(error.into()),
+        written => written.context("cannot write to standard output"),
+    }
 }
 
 pub fn json_line(value: &impl Serialize) -> Result<()> {
@@ -30,6 +33,13 @@ pub fn save_picture(image: &RgbImage, path: &Path) -> Result<()> {
         Ok(image.save(path)?)
     };
     save().with_context(|| format!("cannot write the picture {}", path.display()))
+}
+
+/// Refuses to write over a file that is being read.
+pub fn spare(input: &Path, out: &Path) -> Result<()> {
+    let is_input = out.canonicalize().is_ok_and(|out| input.canonicalize().is_ok_and(|input| input == out));
+    ensure!(!is_input, "the picture to save would overwrite the input {}", input.display());
+    Ok(())
 }
 
 /// The path of a picture to write, refused before any work is done if it names no format.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 use fovea_edge::geometry::Pixel;
 use fovea_edge::photo;
@@ -32,9 +32,7 @@ impl Retina {
     pub fn run(self) -> Result<()> {
         // As RGB, whose colours are interpolated as the paper's were. A JPEG's own planes hold half of them.
         let picture = Picture::try_from(photo::open_rgb(&self.photo)?)?;
-        let is_photo =
-            self.out.canonicalize().is_ok_and(|out| self.photo.canonicalize().is_ok_and(|photo| photo == out));
-        ensure!(!is_photo, "--out would overwrite the photo {}", self.photo.display());
+        output::spare(&self.photo, &self.out)?;
         let disc = Fixation::central_disc(picture.size());
         let fixation =
             Fixation::new(self.at.unwrap_or(disc.at), self.radius.map_or(disc.radius, |radius| radius as f32));

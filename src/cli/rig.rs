@@ -23,7 +23,7 @@ pub struct RigFlags {
     /// A V4L2 device, csi:N, an RTSP URL, a video, a folder of frames, or - for Y4M on standard input
     /// [default: the stored camera, or else the first]
     #[arg(long, value_name = "CAMERA")]
-    camera: Option<String>,
+    pub camera: Option<String>,
     #[command(flatten)]
     head: HeadFlags,
     /// The camera's horizontal field of view [default: as calibrated, or else 62]

@@ -89,6 +89,9 @@ impl Line {
 
 impl Track {
     pub fn run(self) -> Result<()> {
+        if let (Some(camera), Some(snapshot)) = (&self.rig.camera, &self.snapshot) {
+            output::spare(camera.as_ref(), snapshot)?;
+        }
         let stop = stop_on_signal()?;
         let net = self.engine.start()?;
         let target = Target::resolve(self.target.as_deref().context("--target is missing")?, net.metadata())?;

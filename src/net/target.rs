@@ -11,7 +11,7 @@ use super::{Calibration, Metadata};
 const MAX_NAME: usize = 200;
 
 /// The meanings of the trained maps' names, and of everyday words that the table lacks or gives another sense.
-const EVERYDAY: [(&str, &str); 25] = [
+const EVERYDAY: [(&str, &str); 27] = [
     ("animal", ANIMAL),
     ("person", "n00007846"),
     ("people", "n00007846"),
@@ -20,6 +20,8 @@ const EVERYDAY: [(&str, &str); 25] = [
     ("cat", "n02121620"),
     ("cow", "n02402425"),
     ("dog", "n02084071"),
+    ("puppy", "n02084071"),
+    ("kitten", "n02121620"),
     ("horse", "n02374451"),
     ("sheep", "n02411705"),
     ("aeroplane", "n02691156"),

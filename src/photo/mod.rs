@@ -175,6 +175,7 @@ fn explain(error: ImageError) -> anyhow::Error {
         ImageError::IoError(error) if error.kind() == io::ErrorKind::UnexpectedEof => anyhow!(CUT_SHORT),
         ImageError::Limits(_) => anyhow!("it is too large to decode"),
         ImageError::Decoding(error) => anyhow!("the file is damaged or cut short: {error}"),
+        ImageError::Unsupported(error) => anyhow!("this form of its format is not read; convert it to PNG ({error})"),
         other => other.into(),
     }
 }

@@ -41,10 +41,12 @@ impl Report {
 
     /// Writes `report.html`, `report.json`, `runs.csv` and `trials.csv`. Returns the page's path.
     pub fn save(&self, folder: &Path) -> Result<PathBuf> {
+        let trials = sheets::trials(&self.runs)?;
+        set_aside_if_different(&folder.join("trials.csv"), &trials)?;
         let files = [
             ("report.json", serde_json::to_string_pretty(self)?),
             ("runs.csv", sheets::runs(&self.runs)?),
-            ("trials.csv", sheets::trials(&self.runs)?),
+            ("trials.csv", trials),
             ("report.html", page::html(&self.runs)?),
         ];
         for (name, text) in files {
@@ -53,4 +55,15 @@ impl Report {
         }
         Ok(folder.join("report.html"))
     }
+}
+
+/// Testers enter verdicts in the sheet of trials, so one that would change is kept under a numbered name.
+fn set_aside_if_different(path: &Path, text: &str) -> Result<()> {
+    if std::fs::read(path).is_ok_and(|old| old != text.as_bytes()) {
+        let mut names = (1..).map(|number: u32| path.with_extension(format!("{number}.csv")));
+        let kept = names.find(|name| !name.exists()).context("no name is free")?;
+        std::fs::rename(path, &kept).with_context(|| format!("cannot set {} aside", path.display()))?;
+        log::info!("the earlier {} is now {}", path.display(), kept.display());
+    }
+    Ok(())
 }

@@ -91,3 +91,15 @@ fn users_words_stay_text() {
         sheets::runs(&runs).unwrap().contains(",'=1+1,") && sheets::trials(&runs).unwrap().contains(",'@note <i>,")
     );
 }
+
+#[test]
+fn a_sheet_of_trials_that_was_edited_is_never_lost() {
+    let (folder, report) = (tempfile::tempdir().unwrap(), report("").unwrap());
+    for edit in ["first", "second"] {
+        std::fs::write(folder.path().join("trials.csv"), edit).unwrap();
+        report.save(folder.path()).unwrap();
+    }
+    report.save(folder.path()).unwrap();
+    let kept = |number: u32| std::fs::read_to_string(folder.path().join(format!("trials.{number}.csv"))).ok();
+    assert_eq!([kept(1), kept(2), kept(3)], [Some("first".into()), Some("second".into()), None]);
+}

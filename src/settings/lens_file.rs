@@ -104,8 +104,9 @@ fn distortion(entries: &[Entry]) -> Result<Distortion> {
 
 /// Reads events rather than a tree, which gives line numbers and never expands an alias.
 fn yaml_entries(text: &str) -> Result<Vec<Entry>> {
-    // OpenCV's first line, `%YAML:1.0`, is not YAML.
-    let text = text.replacen("%YAML:", "#", 1);
+    // OpenCV's first line, `%YAML:1.0`, is not YAML, and nor are the comments in its JSON.
+    let is_opencvs = |line: &str| ["%YAML:", "//"].iter().any(|start| line.trim_start().starts_with(start));
+    let text = text.lines().map(|line| if is_opencvs(line) { "" } else { line }).collect::<Vec<_>>().join("\n");
     let (mut parser, mut entries) = (Parser::new_from_str(&text), Vec::<Entry>::new());
     // For each open collection: whether it is a mapping, and the key whose value comes next.
     let mut open: Vec<(bool, Option<String>)> = Vec::new();

@@ -149,6 +149,7 @@ fn lens_files_project_as_opencv_does() {
         ("opencv2.yml", &OPENCV.replace("---\n", "").replace("distortion_coefficients", "distCoeffs")),
         ("opencv.xml", include_str!("samples/opencv.xml")),
         ("opencv.json", include_str!("samples/opencv.json")),
+        ("noted.json", &include_str!("samples/opencv.json").replacen("{\n", "{\n    // flags: +fix_k4\n", 1)),
     ] {
         // From `cv2.projectPoints`, plus half a pixel.
         let pixel = lens(name, text).unwrap().pixel(Vector3::new(0.6, -0.3, 1.0)).unwrap();
