@@ -12,23 +12,37 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::de::{DeserializeOwned, DeserializeSeed, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use super::files::{self, BATCH, Least};
 use super::{Frame, Object, Sample, Samples};
 use crate::geometry::{Bounds, Pixel};
 
+/// Files that have been through a data frame write 7 as 7.0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(try_from = "Number")]
+struct Whole(i128);
+
+impl TryFrom<Number> for Whole {
+    type Error = &'static str;
+
+    fn try_from(number: Number) -> Result<Self, Self::Error> {
+        let pointed = number.as_f64().filter(|number| number.fract() == 0.0).map(|number| number as i128);
+        number.as_i128().or(pointed).map(Self).ok_or("expected a whole number")
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(untagged, expecting = "an id: a whole number or a string")]
 enum Id {
-    Number(i64),
+    Number(Whole),
     Text(String),
 }
 
 impl fmt::Display for Id {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Number(id) => id.fmt(f),
+            Self::Number(Whole(id)) => id.fmt(f),
             Self::Text(id) => id.fmt(f),
         }
     }
@@ -45,8 +59,8 @@ struct Category {
 struct Image {
     id: Id,
     file_name: String,
-    width: Option<u32>,
-    height: Option<u32>,
+    width: Option<Whole>,
+    height: Option<Whole>,
 }
 
 /// Its fields stay unchecked until its image is read, so that a broken one costs only that image.
@@ -140,7 +154,7 @@ impl Coco {
         let name = image.file_name.replace('\\', "/");
         let photo = self.folders.iter().map(|folder| folder.join(&name)).find(|photo| photo.is_file());
         let photo = photo.with_context(|| format!("its picture {name} is missing"))?;
-        let frame = Frame::declared(image.width.map(|side| side as f32), image.height.map(|side| side as f32));
+        let frame = Frame::declared(image.width.map(|side| side.0 as f32), image.height.map(|side| side.0 as f32));
         Sample::new(photo, frame, objects.into_iter().collect::<Result<_>>()?)
     }
 
@@ -159,12 +173,15 @@ impl Coco {
 }
 
 /// Tells COCO from other JSON that lies beside photos: one of its lists comes after a short preamble.
+/// An empty or unreadable file may have been COCO, so it is left to be reported.
 fn looks_like_coco(file: &Path) -> bool {
     const PREAMBLE_BYTES: u64 = 1 << 16;
     let mut start = Vec::new();
     let unreadable = File::open(file).and_then(|file| file.take(PREAMBLE_BYTES).read_to_end(&mut start)).is_err();
     let start = String::from_utf8_lossy(&start);
-    unreadable || ["\"images\"", "\"annotations\"", "\"categories\""].iter().any(|key| start.contains(key))
+    unreadable
+        || start.trim().is_empty()
+        || ["\"images\"", "\"annotations\"", "\"categories\""].iter().any(|key| start.contains(key))
 }
 
 /// Hands over each item of the file's top-level list `key`, and keeps none.

@@ -150,11 +150,11 @@ fn yolo_labels_may_lie_beside_their_photos_and_hold_keypoints() {
 
 #[test]
 fn coco_joins_annotations_to_images_across_batches() {
-    let image = |id| serde_json::json!({"id": id, "file_name": format!("{id}.jpg"), "width": 100, "height": 50});
+    let image = |id| serde_json::json!({"id": id, "file_name": format!("{id}.jpg"), "width": 100.0, "height": 50});
     let boxed = |id| serde_json::json!({"image_id": id, "category_id": 3, "bbox": [25, 0, 50, 25]});
     let json = serde_json::json!({
         "annotations": [boxed(7), boxed(4), {"image_id": 2, "category_id": 3, "bbox": [1]}, boxed(7),
-            {"image_id": 1, "category_id": 3, "bbox": [25, 0, 50, 25], "keypoints": [30, 9, 2, 0, 0, 0]}],
+            {"image_id": 1.0, "category_id": 3.0, "bbox": [25, 0, 50, 25], "keypoints": [30, 9, 2, 0, 0, 0]}],
         "images": ([7, 1, 6, 2, 3].map(image)),
         "categories": [{"id": 3, "name": "dog"}],
     });
