@@ -192,7 +192,8 @@ pub fn draw(picture: &Picture, located: &Located, verdict: &str) -> image::RgbIm
     let overlay = Overlay {
         size: picture.size(),
         likelihood: Some(located.likelihood.view()),
-        fixations: &located.fixations,
+        // A scan with a view for every cell has no path worth drawing, and its marks would hide the map.
+        fixations: if located.fixations.len() == located.likelihood.len() { &[] } else { &located.fixations },
         answer: located.at,
         found: located.found,
         caption: &format!("{verdict}, p = {:.2}", located.probability),
