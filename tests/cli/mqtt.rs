@@ -46,7 +46,7 @@ fn events_and_bearings_reach_a_subscriber() {
     let mut robot = command();
     robot.args([
         "--target",
-        "dog",
+        "animal",
         "--json",
         "--name",
         "a/b+#",
@@ -58,7 +58,10 @@ fn events_and_bearings_reach_a_subscriber() {
     let tracked: Vec<_> = lines.iter().filter(|line| line["state"] == "tracking").collect();
     assert_eq!(next("status"), "searching");
     let found: Value = next("event").parse().unwrap();
-    assert!(found["event"] == "found" && found["target"] == "dog" && found["frame"] == tracked[0]["frame"], "{found}");
+    assert!(
+        found["event"] == "found" && found["target"] == "animal" && found["frame"] == tracked[0]["frame"],
+        "{found}"
+    );
     for line in tracked {
         let bearing: Value = next("bearing").parse().unwrap();
         let apart = bearing["pan"].as_f64().unwrap() - line["bearing"]["pan"].as_f64().unwrap();
