@@ -17,10 +17,10 @@ pub fn rebuild(glimpse: ArrayView3<f32>, Retina { rings, wedges, octaves, grid }
         let (ring, wedge) = match grid {
             Grid::Smooth => (inward * rings, turns * wedges),
             Grid::Paper => (inward * (rings - 1.0) + 0.5, turns * wedges + 0.5),
-            Grid::Cartesian => ((y + 1.0) / 2.0 * rings, (x + 1.0) / 2.0 * wedges),
+            Grid::Cartesian | Grid::Square => ((y + 1.0) / 2.0 * rings, (x + 1.0) / 2.0 * wedges),
         };
         let sample = samples.get_pixel((wedge % wedges) as u32, ring.min(rings - 1.0) as u32);
-        if inward < 0.0 { Rgb([0; 3]) } else { *sample }
+        if inward < 0.0 && grid != Grid::Square { Rgb([0; 3]) } else { *sample }
     })
 }
 

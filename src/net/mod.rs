@@ -25,7 +25,7 @@ pub use self::model::{Calibration, Metadata, Model};
 use self::program::{Program, Shape};
 pub use self::target::Target;
 use crate::picture::Picture;
-use crate::retina::{Fixation, Grid, Retina, Sampler};
+use crate::retina::{Fixation, Retina, Sampler};
 
 /// The samples along each side of a ResNet's coarsest cell. A retina is a whole number of them.
 const COARSEST_CELL: usize = 32;
@@ -224,7 +224,7 @@ impl Net {
             rings.is_multiple_of(COARSEST_CELL) && wedges.is_multiple_of(COARSEST_CELL),
             "the net needs rings and wedges in multiples of {COARSEST_CELL}, not {rings}x{wedges}"
         );
-        let alike = |own: &Retina| (own.grid == Grid::Cartesian) == (grid == Grid::Cartesian);
+        let alike = |own: &Retina| own.grid.is_cartesian() == grid.is_cartesian();
         ensure!(self.metadata().retinas.iter().any(alike), "this model was not made for a {grid:?} retina");
         Ok(())
     }

@@ -25,9 +25,16 @@ pub enum Grid {
     Paper,
     /// Their control: the square around the fixation, black outside its disc. Rings are rows and wedges columns.
     Cartesian,
+    /// That square with its corners, as their raw network sees it.
+    Square,
 }
 
 impl Grid {
+    /// Whether samples lie in rows and columns, rather than rings and wedges.
+    pub fn is_cartesian(self) -> bool {
+        matches!(self, Self::Cartesian | Self::Square)
+    }
+
     /// The colour, in 0..=255, of everything outside the picture.
     pub(super) fn background(self) -> [f32; 3] {
         if self == Self::Smooth { MEAN.map(|mean| 255.0 * mean) } else { [0.0; 3] }
@@ -51,6 +58,7 @@ impl Retina {
     pub const TINY: Self = Self { rings: 32, wedges: 96, octaves: 3.0, grid: Grid::Smooth };
     pub const PAPER: Self = Self { rings: 224, wedges: 224, octaves: 5.0, grid: Grid::Paper };
     pub const CARTESIAN: Self = Self { grid: Grid::Cartesian, ..Self::PAPER };
+    pub const SQUARE: Self = Self { grid: Grid::Square, ..Self::PAPER };
 
     /// A glimpse's (channels, rings, wedges).
     pub fn shape(self) -> (usize, usize, usize) {
@@ -65,7 +73,7 @@ impl Retina {
             "a retina's wedges are a multiple of 16 up to {MAX_SAMPLES}, not {wedges}"
         );
         ensure!(octaves > 0.0 && octaves <= 16.0, "a retina spans more than 0 and up to 16 octaves, not {octaves}");
-        ensure!(grid != Grid::Cartesian || rings == wedges, "a Cartesian retina is square, not {rings}x{wedges}");
+        ensure!(!grid.is_cartesian() || rings == wedges, "a Cartesian retina is square, not {rings}x{wedges}");
         Ok(())
     }
 
@@ -76,7 +84,7 @@ impl Retina {
             match self.grid {
                 Grid::Smooth => ((TAU * middle).cos() as f32, (TAU * middle).sin() as f32),
                 Grid::Paper => ((TAU * start).cos() as f32, (TAU * start).sin() as f32),
-                Grid::Cartesian => ((2.0 * middle - 1.0) as f32, 0.0),
+                Grid::Cartesian | Grid::Square => ((2.0 * middle - 1.0) as f32, 0.0),
             }
         };
         let (x, y) = (0..self.wedges).map(column).unzip();
@@ -95,7 +103,7 @@ impl Retina {
         };
         // The read that lies `down` rings and `across` wedges from each sample's middle.
         let tap = |down: f64, across: f64| {
-            let (x, y) = if self.grid == Grid::Cartesian {
+            let (x, y) = if self.grid.is_cartesian() {
                 ([2.0 * across / wedges, 1.0, 0.0], [2.0 * (ring as f64 + 0.5 + down) / rings - 1.0, 0.0, 0.0])
             } else {
                 let (sin, cos) = (TAU * across / wedges).sin_cos();
@@ -109,7 +117,7 @@ impl Retina {
         let footprint = match self.grid {
             Grid::Smooth => (radius(-0.5) - radius(0.5)).max(radius(0.0) * TAU / wedges),
             Grid::Paper => 0.0,
-            Grid::Cartesian => 2.0 / wedges,
+            Grid::Cartesian | Grid::Square => 2.0 / wedges,
         };
         let taps = std::array::from_fn(|k| tap(spread(k), spread(3 * k + 1)));
         UnitRow { middle: tap(0.0, 0.0), taps, footprint: footprint as f32 }

@@ -132,6 +132,17 @@ fn every_format_shows_the_standards_colour_bars() {
 }
 
 #[test]
+fn the_square_grid_keeps_the_corners_that_the_cartesian_one_masks() {
+    let image = image::imageops::crop_imm(&photo("cat.jpg"), 0, 0, 224, 224).to_image();
+    let picture = Picture::try_from(image.clone()).unwrap();
+    let [square, disc] = [Retina::SQUARE, Retina::CARTESIAN].map(|retina| {
+        to_rgb(Sampler::new(retina).unwrap().sample(&picture, Fixation::central_disc(picture.size())).view())
+    });
+    assert!(square == image);
+    assert_eq!((disc[(9, 9)], disc[(99, 9)]), (image::Rgb([0; 3]), image[(99, 9)]));
+}
+
+#[test]
 fn padding_is_never_read_as_pixels() {
     let (image, stride) = (photo("cat.jpg"), 3 * 451 + 111);
     let padded: Vec<u8> = image.chunks(3 * 451).flat_map(|row| [row, &[255; 111]].concat()).collect();

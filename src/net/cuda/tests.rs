@@ -38,7 +38,7 @@ fn the_kernels_compile_for_xavier_and_orin() {
 fn gpu_samples_as_the_processor_does() {
     let (gpu, mut random) = (Gpu::new(identity()).unwrap(), StdRng::seed_from_u64(1));
     for format in Format::ALL {
-        for grid in [Grid::Smooth, Grid::Paper, Grid::Cartesian] {
+        for grid in [Grid::Smooth, Grid::Paper, Grid::Cartesian, Grid::Square] {
             let retina = Retina { rings: 32, wedges: 32, octaves: 4.0, grid };
             let picture =
                 noise(format, Size::new(random.random_range(1..300), random.random_range(1..300)), &mut random);

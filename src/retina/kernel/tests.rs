@@ -21,7 +21,7 @@ fn pictures() -> impl Strategy<Value = Picture<'static>> {
 }
 
 fn retinas() -> impl Strategy<Value = Retina> {
-    let grid = prop::sample::select(&[Grid::Smooth, Grid::Paper, Grid::Cartesian]);
+    let grid = prop::sample::select(&[Grid::Smooth, Grid::Paper, Grid::Cartesian, Grid::Square]);
     (1..5usize, grid).prop_map(|(side, grid)| Retina { rings: 16 * side, wedges: 16 * side, octaves: 4.0, grid })
 }
 

@@ -7,7 +7,7 @@ use fovea_edge::dataset::{Dataset, Sample};
 use fovea_edge::eval::{self, Coverage, Rate, Survey, classify};
 use fovea_edge::net::{Metadata, Net};
 use fovea_edge::photo;
-use fovea_edge::retina::{Fixation, Sampler};
+use fovea_edge::retina::{Fixation, Retina, Sampler};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
@@ -36,7 +36,7 @@ enum Frame {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, clap::ValueEnum)]
 enum Stage {
-    /// The pretrained weights, not retrained
+    /// The pretrained weights, not retrained. The Cartesian one sees no disc, but the whole square
     Raw,
     /// Retrained on the central disc of each photo
     Regular,
@@ -139,12 +139,13 @@ impl Paper {
         check: Option<&Dataset>,
         machine: Machine,
     ) -> Result<()> {
-        let (word, retinas, padding) = match frame {
-            Frame::Cartesian => ("cartesian", Retinas::Cartesian, Padding::Zeros),
-            Frame::Retinotopic => ("retinotopic", Retinas::Paper, Padding::Wrap),
+        let (word, raw, retinas, padding) = match frame {
+            Frame::Cartesian => ("cartesian", Retina::SQUARE, Retinas::Cartesian, Padding::Zeros),
+            Frame::Retinotopic => ("retinotopic", Retina::PAPER, Retinas::Paper, Padding::Wrap),
         };
         let (metadata, folder) = (retinas.metadata(weights), |stage| self.out.join(format!("{name}-{word}-{stage}")));
-        export::save(&export::to_net(weights, Padding::Zeros, &metadata)?, &folder("raw").join("model.onnx"))?;
+        let raw = Metadata { retinas: vec![raw], ..metadata.clone() };
+        export::save(&export::to_net(weights, Padding::Zeros, &raw)?, &folder("raw").join("model.onnx"))?;
         let mut net = ResNet::new(weights, padding, machine);
         for (stage, word) in [(Stage::Regular, "regular"), (Stage::Focus, "focus")] {
             if stage > self.until {

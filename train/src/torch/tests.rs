@@ -189,10 +189,11 @@ fn the_papers_recipe_makes_every_network_and_learns() {
     files::write(&small, &Tensors::new(&small_resnet(), Device::Cpu).serialise(None).unwrap()).unwrap();
     let paths = [&small, Path::new("--out"), out.path(), set.path()];
     command("paper --epochs 8 --batch 2 --every 2 --rate 0.01 --from", &paths).unwrap();
-    for (frame, retina) in [("cartesian", Retina::CARTESIAN), ("retinotopic", Retina::PAPER)] {
+    let cartesian = [Retina::SQUARE, Retina::CARTESIAN, Retina::CARTESIAN];
+    for (frame, retinas) in [("cartesian", cartesian), ("retinotopic", [Retina::PAPER; 3])] {
         let [raw, regular, focus] =
             ["raw", "regular", "focus"].map(|stage| out.path().join(format!("small-{frame}-{stage}")));
-        for network in [&raw, &regular, &focus] {
+        for (network, retina) in [&raw, &regular, &focus].into_iter().zip(retinas) {
             assert_eq!(Model::load(&network.join("model.onnx")).unwrap().metadata().retinas, [retina]);
         }
         let lines = [regular, focus].into_iter().flat_map(|run| progress(&run));
