@@ -1,11 +1,13 @@
 //! The paper's figures, for one result or for several side by side.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 use ndarray::Array2;
 
 use super::attacks::{self, Attack};
 use super::plot::{self, Axis, Mark, Panel, Point, Series};
-use super::{Mean, Rate, Report, Results, classify, pointing};
+use super::{Mean, Rate, Report, Results, classify, pointing, report, translation};
 use crate::search::grid::SIDE;
 
 /// Keeps the log-odds of a mean probability finite.
@@ -19,22 +21,30 @@ pub struct Figure {
 
 type Named<'a, T> = [(&'a str, &'a T)];
 
+pub fn save_figures(reports: &[Report], folder: &Path) -> Result<()> {
+    figures(reports)?
+        .iter()
+        .try_for_each(|Figure { name, svg }| report::write(&folder.join(format!("{name}.svg")), svg))
+}
+
 /// The reports must be of one kind. Differences are taken from the first.
 pub fn figures(reports: &[Report]) -> Result<Vec<Figure>> {
-    let (mut pointed, mut classified, mut attacked) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut pointed, mut classified, mut attacked, mut moved) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for Report { name, results, .. } in reports {
         match results {
             Results::Pointing(scores) => pointed.push((name.as_str(), &**scores)),
             Results::Classify(scores) => classified.push((name.as_str(), scores)),
             Results::Attacks(scores) => attacked.push((name.as_str(), scores)),
+            Results::Translation(scores) => moved.push((name.as_str(), scores)),
         }
     }
-    let kinds = [pointed.len(), classified.len(), attacked.len()];
+    let kinds = [pointed.len(), classified.len(), attacked.len(), moved.len()];
     ensure!(kinds.contains(&reports.len()), "results of different `eval` commands cannot be compared");
     let drawn = match kinds {
-        [_, 0, 0] => pointing_figures(&pointed)?,
-        [_, _, 0] => classify_figures(&classified)?,
-        _ => attack_figures(&attacked)?,
+        [_, 0, 0, 0] => pointing_figures(&pointed)?,
+        [_, _, 0, 0] => classify_figures(&classified)?,
+        [_, _, _, 0] => attack_figures(&attacked)?,
+        _ => translation::figures(&moved)?,
     };
     Ok(drawn.into_iter().map(|(name, svg)| Figure { name, svg }).collect())
 }
@@ -43,7 +53,7 @@ fn rate_at(x: f64, rate: Rate) -> Option<Point> {
     rate.value().map(|y| Point { x, y, interval: rate.interval() })
 }
 
-fn mean_at(x: f64, mean: Mean) -> Option<Point> {
+pub(super) fn mean_at(x: f64, mean: Mean) -> Option<Point> {
     let interval = ((mean.mean - mean.margin()).max(0.0), (mean.mean + mean.margin()).min(1.0));
     (mean.count > 0).then_some(Point { x, y: mean.mean, interval })
 }

@@ -1,4 +1,4 @@
-//! Measurements of a model against labelled photos: ours, and those of Jérémie, Daucé and Perrinet.
+//! Measurements of a model against labelled photos: ours, and those of two papers.
 
 pub mod attacks;
 pub mod classify;
@@ -15,10 +15,11 @@ mod staging;
 mod survey;
 mod table;
 pub mod tracking;
+pub mod translation;
 
 use anyhow::Result;
 
-pub use self::figures::{Figure, figures};
+pub use self::figures::{Figure, figures, save_figures};
 pub use self::label::{class_label, focus};
 pub use self::mean::Mean;
 pub use self::rate::Rate;

@@ -13,7 +13,6 @@ type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 const FONT: &str = "sans-serif";
 const CHART: (u32, u32) = (760, 440);
 const PANEL: u32 = 300;
-const PANELS_A_ROW: usize = 3;
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart.
 const COLOURS: [RGBColor; 6] = [
@@ -103,26 +102,47 @@ pub struct Panel {
     pub values: Array2<f64>,
 }
 
-/// Panels on one scale of colour: white at 0, red above it and blue below.
+/// How heat maps are laid out and coloured.
+#[derive(Clone, Copy)]
+pub struct Sheet {
+    pub panels_a_row: usize,
+    /// The value that is white. Those above it are red, and those below blue.
+    pub neutral: f64,
+    /// The row and the column of a cell to outline in each panel.
+    pub outlined: Option<(usize, usize)>,
+}
+
+/// Panels on one scale of colour, which is white at 0.
 pub fn heat_maps(title: &str, panels: &[Panel]) -> Result<String> {
+    sheet_of_maps(title, Sheet { panels_a_row: 3, neutral: 0.0, outlined: None }, panels)
+}
+
+pub fn sheet_of_maps(
+    title: &str,
+    Sheet { panels_a_row, neutral, outlined }: Sheet,
+    panels: &[Panel],
+) -> Result<String> {
     let values = || panels.iter().flat_map(|panel| panel.values.iter().copied());
-    let (low, high) = (values().fold(0.0, f64::min), values().fold(f64::EPSILON, f64::max));
+    let (low, high) = (values().fold(neutral, f64::min), values().fold(neutral + f64::EPSILON, f64::max));
     let colour = |value: f64| {
+        let (value, reach) = (value - neutral, (high - neutral).max(neutral - low));
         let RGBColor(red, green, blue) = if value < 0.0 { RGBColor(33, 82, 160) } else { RGBColor(178, 24, 43) };
-        let tint = |full: u8| (255.0 - f64::from(255 - full) * value.abs() / high.max(-low)) as u8;
+        let tint = |full: u8| (255.0 - f64::from(255 - full) * value.abs() / reach) as u8;
         if value.is_nan() { RGBColor(200, 200, 200) } else { RGBColor(tint(red), tint(green), tint(blue)) }
     };
-    let (rows, columns) = (panels.len().div_ceil(PANELS_A_ROW), panels.len().clamp(1, PANELS_A_ROW));
+    let (rows, columns) = (panels.len().div_ceil(panels_a_row), panels.len().clamp(1, panels_a_row));
     svg((PANEL * columns as u32 + 160, (PANEL + 50) * rows as u32 + 30), |area| {
         let (maps, key) = area.titled(title, (FONT, 18))?.split_horizontally(PANEL * columns as u32 + 40);
         for (area, Panel { title, values }) in maps.split_evenly((rows, columns)).iter().zip(panels) {
             let side = values.nrows() as i32;
             let mut chart =
                 ChartBuilder::on(area).caption(title, (FONT, 15)).margin(14).build_cartesian_2d(0..side, side..0)?;
-            chart.draw_series(values.indexed_iter().map(|((row, column), &value)| {
+            let cell = |(row, column): (usize, usize), style: ShapeStyle| {
                 let (x, y) = (column as i32, row as i32);
-                Rectangle::new([(x, y), (x + 1, y + 1)], colour(value).filled())
-            }))?;
+                Rectangle::new([(x, y), (x + 1, y + 1)], style)
+            };
+            chart.draw_series(values.indexed_iter().map(|(at, &value)| cell(at, colour(value).filled())))?;
+            chart.draw_series(outlined.map(|at| cell(at, BLACK.stroke_width(2))))?;
         }
         colour_key(&key, low..high, &colour)
     })

@@ -9,7 +9,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Coverage, attacks, classify, pointing};
+use super::{Coverage, attacks, classify, pointing, save_figures, translation};
+use crate::settings;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -17,6 +18,7 @@ pub enum Results {
     Pointing(Box<pointing::Scores>),
     Classify(classify::Scores),
     Attacks(attacks::Scores),
+    Translation(translation::Scores),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +36,8 @@ pub struct Report {
 
 impl Report {
     pub const FORMAT: u32 = 1;
+    /// Its name in the folder that it is saved to.
+    pub const FILE: &str = "result.json";
 
     pub fn load(path: &Path) -> Result<Self> {
         let read = || {
@@ -44,6 +48,16 @@ impl Report {
         };
         read().with_context(|| format!("cannot read the result {}", path.display()))
     }
+
+    /// Writes it, and its figures, into a folder.
+    pub fn save(&self, folder: &Path) -> Result<()> {
+        write(&folder.join(Self::FILE), &serde_json::to_string(self)?)?;
+        save_figures(std::slice::from_ref(self), folder)
+    }
+}
+
+pub(super) fn write(path: &Path, text: &str) -> Result<()> {
+    settings::replace(path, text, false).with_context(|| format!("cannot write {}", path.display()))
 }
 
 impl fmt::Display for Report {
@@ -55,6 +69,7 @@ impl fmt::Display for Report {
             Results::Pointing(scores) => scores.fmt(f),
             Results::Classify(scores) => scores.fmt(f),
             Results::Attacks(scores) => scores.fmt(f),
+            Results::Translation(scores) => scores.fmt(f),
         }
     }
 }

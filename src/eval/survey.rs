@@ -41,6 +41,13 @@ impl Coverage {
             self.faults.push(format!("{error:#}"));
         }
     }
+
+    /// Fails if any photo was faulty.
+    pub fn check(&self) -> Result<()> {
+        let Self { measured, faulty, .. } = *self;
+        ensure!(faulty == 0, "{faulty} of {} photos could not be measured", measured + faulty);
+        Ok(())
+    }
 }
 
 impl Survey<'_> {

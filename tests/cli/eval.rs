@@ -31,7 +31,7 @@ fn counts(rate: &Value) -> (u64, u64) {
     (rate["hits"].as_u64().unwrap(), rate["trials"].as_u64().unwrap())
 }
 
-fn assert_svgs(folder: &Path, names: &[&str]) {
+pub fn assert_svgs(folder: &Path, names: &[&str]) {
     for name in names {
         let svg = fs::read_to_string(folder.join(format!("{name}.svg"))).unwrap();
         assert!(roxmltree::Document::parse(&svg).unwrap().root_element().has_tag_name("svg"), "{name}");

@@ -18,6 +18,7 @@ mod robot;
 mod running;
 mod simulate;
 mod track;
+mod translation;
 mod trial;
 mod view;
 

@@ -2,18 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use fovea_edge::dataset::Dataset;
-use fovea_edge::eval::{self, Coverage, Report, Results, Survey};
+use fovea_edge::eval::{Coverage, Report, Results, Survey};
 use fovea_edge::net::Net;
-use fovea_edge::settings;
 
 use crate::cli::engine::Engine;
 use crate::cli::output;
-
-/// The result's name in the folder of `--out`.
-pub const RESULT: &str = "result.json";
 
 #[derive(Args)]
 pub struct Measurement {
@@ -25,6 +21,15 @@ pub struct Measurement {
     /// Only the first N photos
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     limit: Option<u32>,
+    #[command(flatten)]
+    pub reporting: Reporting,
+    #[command(flatten)]
+    pub engine: Engine,
+}
+
+/// Where a result goes.
+#[derive(Args)]
+pub struct Reporting {
     /// Print JSON rather than a table
     #[arg(long)]
     json: bool,
@@ -34,8 +39,6 @@ pub struct Measurement {
     /// What the plots call this result [default: the name of --out]
     #[arg(long)]
     name: Option<String>,
-    #[command(flatten)]
-    pub engine: Engine,
 }
 
 /// An option's value as it is typed.
@@ -53,43 +56,43 @@ impl Measurement {
         let dataset = Dataset::open(&self.dataset, self.set.as_deref())?;
         let net = self.engine.start()?;
         net.prepare(net.metadata().retinas[0])?;
+        let survey = Survey { dataset: &dataset, limit: self.limit.map(|n| n as usize) };
+        let data = vec![("data", Some(self.dataset.display().to_string())), ("set", self.set.clone())];
+        self.reporting.run(&self.engine, &net, [data, options].concat(), || measure(&net, survey))
+    }
+}
+
+impl Reporting {
+    /// Takes a measurement of the engine's net, and reports it with its `conditions`. Faulty photos then fail it.
+    pub fn run(
+        &self,
+        engine: &Engine,
+        net: &Net,
+        conditions: Vec<(&str, Option<String>)>,
+        measure: impl FnOnce() -> Result<(Results, Coverage)>,
+    ) -> Result<()> {
         if let Some(folder) = &self.out {
             std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
         }
-        let (results, coverage) = measure(&net, Survey { dataset: &dataset, limit: self.limit.map(|n| n as usize) })?;
-        let model = self.engine.model.as_ref().map_or("built-in".into(), |model| model.display().to_string());
+        let (results, coverage) = measure()?;
+        let model = engine.model.as_ref().map_or("built-in".into(), |model| model.display().to_string());
         let folder = self.out.as_deref().and_then(Path::file_name).map(|name| name.to_string_lossy().into_owned());
         let name = self.name.clone().or(folder).unwrap_or_else(|| model.clone());
-        let data = Some(self.dataset.display().to_string());
-        let shared =
-            [("data", data), ("set", self.set.clone()), ("model", Some(model)), ("device", Some(net.describe()))];
+        let shared = [("model", Some(model)), ("device", Some(net.describe()))];
         let conditions =
-            shared.into_iter().chain(options).filter_map(|(name, value)| Some((name.into(), value?))).collect();
+            shared.into_iter().chain(conditions).filter_map(|(name, value)| Some((name.into(), value?))).collect();
         self.publish(Report { format: Report::FORMAT, name, conditions, coverage, results })
     }
 
     fn publish(&self, report: Report) -> Result<()> {
         if let Some(folder) = &self.out {
-            save(&folder.join(RESULT), &serde_json::to_string(&report)?)?;
-            save_figures(std::slice::from_ref(&report), folder)?;
+            report.save(folder)?;
         }
         if self.json {
             output::json_line(&report)?
         } else {
             output::line(report.to_string().trim_end())?
         }
-        let Coverage { measured, faulty, .. } = report.coverage;
-        ensure!(faulty == 0, "{faulty} of {} photos could not be measured", measured + faulty);
-        Ok(())
+        report.coverage.check()
     }
-}
-
-pub fn save_figures(reports: &[Report], folder: &Path) -> Result<()> {
-    eval::figures(reports)?
-        .iter()
-        .try_for_each(|figure| save(&folder.join(format!("{}.svg", figure.name)), &figure.svg))
-}
-
-fn save(path: &Path, text: &str) -> Result<()> {
-    settings::replace(path, text, false).with_context(|| format!("cannot write {}", path.display()))
 }

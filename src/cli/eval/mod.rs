@@ -4,6 +4,7 @@ mod measurement;
 mod pointing;
 mod rebuild;
 mod tracking;
+mod translation;
 
 use std::path::PathBuf;
 
@@ -29,6 +30,8 @@ pub enum Eval {
     Classify(Classify),
     /// Top-1 accuracy under rotation, zoom and translation
     Attacks(Attacks),
+    /// Is an object that was learnt at one place recognised at others?
+    Translation(translation::Translation),
     /// Draw saved results side by side, with the differences of their maps
     Compare(Compare),
     /// Draw a photo, its glimpse, and the picture rebuilt from that glimpse
@@ -42,6 +45,7 @@ impl Eval {
             Self::Tracking(command) => command.run(),
             Self::Classify(command) => command.run(),
             Self::Attacks(command) => command.run(),
+            Self::Translation(command) => command.run(),
             Self::Compare(command) => command.run(),
             Self::Rebuild(command) => command.run(),
         }
@@ -102,10 +106,9 @@ pub struct Compare {
 
 impl Compare {
     fn run(self) -> Result<()> {
-        let load =
-            |path: &PathBuf| Report::load(&if path.is_dir() { path.join(measurement::RESULT) } else { path.clone() });
+        let load = |path: &PathBuf| Report::load(&if path.is_dir() { path.join(Report::FILE) } else { path.clone() });
         let reports = self.results.iter().map(load).collect::<Result<Vec<_>>>()?;
-        measurement::save_figures(&reports, &self.out)?;
+        eval::save_figures(&reports, &self.out)?;
         reports.iter().try_for_each(|report| output::line(format_args!("{}\n{report}", report.name)))
     }
 }

@@ -62,8 +62,13 @@ impl Pointing {
                 mask: self.mask,
                 staging: Staging { scenes: scenes.as_ref(), roll: self.roll.unwrap_or(0.0) as f32 },
             };
-            let mut record =
-                self.measurement.out.as_deref().map(|folder| Record::new(folder, self.pictures)).transpose()?;
+            let mut record = self
+                .measurement
+                .reporting
+                .out
+                .as_deref()
+                .map(|folder| Record::new(folder, self.pictures))
+                .transpose()?;
             let (scores, coverage) =
                 pointing.run(survey, |trial| record.as_mut().map_or(Ok(()), |record| record.add(trial)))?;
             Ok((Results::Pointing(Box::new(scores)), coverage))

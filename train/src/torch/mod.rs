@@ -14,6 +14,7 @@ mod run;
 mod tensors;
 #[cfg(test)]
 mod tests;
+mod translation;
 
 use anyhow::Result;
 
@@ -23,6 +24,8 @@ pub enum Command {
     Train(recipe::Train),
     /// Make the raw, regular and focus networks of Jérémie, Daucé and Perrinet
     Paper(paper::Paper),
+    /// Train VGG16 at one place and test it at others, as Blything et al. did, beside our net
+    Translation(translation::Translation),
     /// Fit a new labeller on DINOv2's features
     Labeller(fit::Fit),
 }
@@ -32,6 +35,7 @@ impl Command {
         match self {
             Self::Train(train) => train.run(),
             Self::Paper(paper) => paper.run(),
+            Self::Translation(translation) => translation.run(),
             Self::Labeller(fit) => fit.run(),
         }
     }

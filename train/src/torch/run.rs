@@ -171,7 +171,7 @@ impl Run<'_> {
 }
 
 /// Two runs in one folder would overwrite each other's checkpoints.
-fn lock(folder: &Path) -> Result<File> {
+pub fn lock(folder: &Path) -> Result<File> {
     let file = fs::create_dir_all(folder).and_then(|()| File::create(folder.join(".lock")));
     let file = file.with_context(|| format!("cannot write in {}", folder.display()))?;
     file.try_lock().with_context(|| format!("another run is using {}", folder.display()))?;

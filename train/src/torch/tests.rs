@@ -29,7 +29,7 @@ use crate::{checkpoint, export, files};
 pub const CPU: Machine = Machine { device: Device::Cpu, activations: Kind::Float };
 
 /// libtorch has one random generator for the whole process.
-static GENERATOR: std::sync::Mutex<()> = std::sync::Mutex::new(());
+pub static GENERATOR: std::sync::Mutex<()> = std::sync::Mutex::new(());
 
 fn asset(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../assets").join(name)
@@ -143,7 +143,7 @@ fn a_resumed_run_ends_with_the_weights_of_an_unbroken_one() {
     assert!(follow("other", 2, 99).unwrap() != unbroken);
 }
 
-fn command(words: &str, paths: &[&Path]) -> Result<()> {
+pub fn command(words: &str, paths: &[&Path]) -> Result<()> {
     let words = words.split_whitespace().map(Path::new).chain(paths.iter().copied());
     crate::Command::try_parse_from([Path::new("fovea-train")].into_iter().chain(words))?.run()
 }
