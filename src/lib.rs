@@ -21,6 +21,7 @@ pub mod robot;
 pub mod search;
 pub mod settings;
 pub mod sim;
+pub mod teach;
 pub mod trial;
 pub mod view;
 pub mod wrong_value;

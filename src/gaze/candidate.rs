@@ -5,13 +5,10 @@ use ndarray::aview1;
 use super::Direction;
 use crate::geometry::{Pixel, Size, Time};
 use crate::retina::Fixation;
-use crate::search::Appearance;
+use crate::search::{Appearance, Sighting};
 
 /// The radii of the glimpses that examine a candidate, in turn, in close-ups.
 const RADII: [f32; 3] = [1.0, 1.5, 0.7];
-
-/// The radius that a candidate is taken to have until it is examined, as a share of the picture's long side.
-const FIRST_RADIUS: f32 = 0.07;
 
 /// The fewest glimpses that confirm a candidate, and the most that it gets.
 const FEWEST: usize = 4;
@@ -55,7 +52,7 @@ pub(super) enum Verdict {
 impl Candidate {
     /// One that `failed_before` needs every glimpse: with enough tries, a lure would pass a short test by luck.
     pub fn new(direction: Direction, size: Size, failed_before: bool, now: Time) -> Self {
-        let (radius, fewest) = (FIRST_RADIUS * size.long_side(), if failed_before { MOST } else { FEWEST });
+        let (radius, fewest) = (Sighting::FIRST_RADIUS * size.long_side(), if failed_before { MOST } else { FEWEST });
         Self { direction, radius, appearance: None, margins: Vec::new(), fewest, first_seen: now }
     }
 

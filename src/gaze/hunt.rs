@@ -142,7 +142,7 @@ impl Hunt {
         else {
             return Ok(None);
         };
-        let glimpse = look.glimpse(candidate.examination(at, look.close_up()))?;
+        let glimpse = look.glimpse(candidate.examination(at, look.close_up(candidate.radius)))?;
         belief.merge(&glimpse.map);
         candidate.record(look.margin(glimpse.centred));
         candidate.appearance = Appearance::at_fixation(&glimpse);

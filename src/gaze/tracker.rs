@@ -174,8 +174,9 @@ impl Look<'_> {
     }
 
     /// See [`close_up`]. In pixels.
-    pub fn close_up(&self) -> f32 {
-        close_up(&self.eye.target) * self.view.lens.size.long_side()
+    pub fn close_up(&self, radius: f32) -> f32 {
+        let long_side = self.view.lens.size.long_side();
+        close_up(&self.eye.target, radius / long_side) * long_side
     }
 
     /// How far log-odds exceed those at which the target counts as found in a photo.

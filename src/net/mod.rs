@@ -8,6 +8,7 @@ mod model;
 mod onnx;
 mod program;
 mod target;
+pub mod template;
 #[cfg(test)]
 mod tests;
 pub mod wordnet;

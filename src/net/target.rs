@@ -1,9 +1,11 @@
 //! What to look for, and which of the net's answers speak of it.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
+use super::template::Template;
 use super::wordnet::{self, Synset};
 use super::{Calibration, Metadata};
 
@@ -45,13 +47,16 @@ const EVERYDAY: [(&str, &str); 27] = [
 const PLAIN_MAP: Calibration = Calibration { slope: 1.0, offset: 0.0, threshold: 0.0 };
 const CLASSES: Calibration = Calibration { slope: 1.0, offset: 1.2, threshold: -1.2 };
 
+/// For a taught target, whose score is its [`Template`]'s verdict.
+const TAUGHT: Calibration = Calibration { slope: 1.0, offset: 0.0, threshold: 0.0 };
+
 const ANIMAL: &str = "n00015388";
 
 /// Animals that datasets name and ImageNet has no class for.
 const OTHER_ANIMALS: [&str; 9] =
     ["giraffe", "rhinoceros", "deer", "moose", "chicken", "donkey", "raccoon", "rat", "rhino"];
 
-/// A label, or a group with all its descendants, as one model knows it.
+/// A label, a group with all its descendants, or a taught thing, as one model knows it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Target {
     /// As the user gave it.
@@ -64,7 +69,13 @@ pub struct Target {
     pub classes: Vec<usize>,
     /// What a search's score for it means.
     pub calibration: Calibration,
-    synset: &'static Synset,
+    identity: Identity,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Identity {
+    Kind(&'static Synset),
+    Taught(Arc<Template>),
 }
 
 impl Target {
@@ -96,17 +107,37 @@ impl Target {
             calibration: map.map_or(CLASSES, of_map),
             group_map: closest.filter(|(_, group)| *group != synset).map(|(index, _)| index),
             classes: (0..model.classes.len()).filter(|&class| is_member(&model.classes[class])).collect(),
-            synset,
+            identity: Identity::Kind(synset),
+        }
+    }
+
+    /// See [`learn`](crate::teach::learn).
+    pub(crate) fn taught(name: &str, template: Template) -> Self {
+        let (name, identity) = (name.to_owned(), Identity::Taught(Arc::new(template)));
+        Self { name, map: None, group_map: None, classes: Vec::new(), calibration: TAUGHT, identity }
+    }
+
+    pub fn is_taught(&self) -> bool {
+        self.template().is_some()
+    }
+
+    pub(crate) fn template(&self) -> Option<&Template> {
+        match &self.identity {
+            Identity::Kind(_) => None,
+            Identity::Taught(template) => Some(template),
         }
     }
 
     /// Whether an object that a dataset calls `object` is of this kind.
     pub fn covers(&self, object: &str) -> bool {
+        let Identity::Kind(synset) = self.identity else {
+            return object.trim().to_lowercase() == self.name.to_lowercase();
+        };
         match wordnet::key(object).as_str() {
             // ImageNet's only kite is the bird; the datasets that use the bare word mean the toy.
             "kite" => false,
-            key if OTHER_ANIMALS.contains(&key) => wordnet::by_id(ANIMAL).is_some_and(|it| it.is_a(self.synset)),
-            _ => meanings(object).iter().any(|meaning| meaning.is_a(self.synset)),
+            key if OTHER_ANIMALS.contains(&key) => wordnet::by_id(ANIMAL).is_some_and(|it| it.is_a(synset)),
+            _ => meanings(object).iter().any(|meaning| meaning.is_a(synset)),
         }
     }
 }

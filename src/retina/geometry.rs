@@ -172,6 +172,19 @@ impl Fixation {
         Self { warp: [[cos, -sin * mirror], [sin, cos * mirror]], ..self }
     }
 
+    /// The middle of one cell of a log-polar glimpse, and the cell's area in pixels. The innermost cells reach to the
+    /// fixation.
+    pub fn cell(self, octaves: f32, (rings, wedges): (usize, usize), (ring, wedge): (usize, usize)) -> (Pixel, f32) {
+        let Self { at, radius, warp: [[a, b], [c, d]] } = self;
+        let turn = std::f32::consts::TAU;
+        let reach = |ring: f32| radius * (-octaves * ring / rings as f32).exp2();
+        let (sin, cos) = (turn * (wedge as f32 + 0.5) / wedges as f32).sin_cos();
+        let (u, v) = (reach(ring as f32 + 0.5) * cos, reach(ring as f32 + 0.5) * sin);
+        let inner = if ring + 1 == rings { 0.0 } else { reach(ring as f32 + 1.0) };
+        let area = (reach(ring as f32).powi(2) - inner * inner) * turn / 2.0 / wedges as f32;
+        (Pixel::new(at.x + a * u + b * v, at.y + c * u + d * v), area)
+    }
+
     #[inline]
     fn place(self, unit: Tap) -> Tap {
         let axis = |origin: f32, [from_x, from_y]: [f32; 2]| {

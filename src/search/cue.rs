@@ -5,6 +5,7 @@ use ndarray::{Array2, Array3, ArrayView1, Axis};
 
 use super::Appearance;
 use super::likelihood::{LikelihoodMap, class_log_odds, interpolate};
+use crate::net::template::{Impression, Match};
 use crate::net::{Answer, Net, Output, Target, Wanted};
 use crate::picture::Picture;
 use crate::retina::{Fixation, Retina};
@@ -20,8 +21,14 @@ const PRIOR_DISCOUNT: f32 = 0.3;
 const ALIKE: f32 = 0.6;
 const LIKENESS: f32 = 12.0;
 
-/// The radius of a glimpse that checks a place, as a share of the picture's long side.
-pub fn close_up(target: &Target) -> f32 {
+/// A taught target is judged from this many of its own radii.
+const FITTED: f32 = 2.8;
+
+/// The radius of a glimpse that checks a thing of about `radius`. Both are shares of the picture's long side.
+pub fn close_up(target: &Target, radius: f32) -> f32 {
+    if target.is_taught() {
+        return (FITTED * radius).clamp(0.05, 1.0);
+    }
     // A map judges best from near by, but the classes need to see all of a thing.
     if target.map.is_some() { 0.2 } else { 0.35 }
 }
@@ -51,6 +58,11 @@ impl Cue<'_> {
         let target = self.target;
         if let Some(map) = target.map {
             return self.trained(map, retina, fixation);
+        }
+        if let Some(template) = target.template() {
+            let impression = Impression::take(self.net, self.picture, retina, fixation)?;
+            let Match { log_odds, centred } = template.compare(&impression, fixation.radius / FITTED);
+            return Ok(Glimpse { centred, ..Glimpse::new(log_odds, impression.answer, retina, fixation) });
         }
         let wanted = Wanted { maps: target.group_map.is_some(), logits: true, classes: true, embedding: false };
         let answer = self.look(retina, fixation, wanted)?;

@@ -3,8 +3,9 @@
 
 use anyhow::{Context, Result};
 use ndarray::{Array2, Axis};
+use rayon::prelude::*;
 
-use super::{LikelihoodMap, Located, class_log_odds, probability};
+use super::{Cue, LikelihoodMap, Located, class_log_odds, probability};
 use crate::geometry::{Pixel, Size};
 use crate::net::{Answer, Net, Target, Wanted};
 use crate::picture::Picture;
@@ -40,13 +41,30 @@ pub fn views(size: Size, retina: Retina) -> Vec<Fixation> {
 }
 
 /// The likelihood of a view is the softmax's share for the target's classes or, for a target with no class, its
-/// trained map at the fovea.
+/// trained map at the fovea. For a taught target it is the template's verdict.
 ///
 /// A classifier must name one of its classes in every view, so among 121 some always pass for a large group such as
 /// `animal`. Where the model has a map for the target, that must therefore confirm the answer too.
 pub fn locate(net: &Net, picture: &Picture, target: &Target) -> Result<Located> {
     let retina = net.metadata().retinas[0];
     let fixations = views(picture.size(), retina);
+    let judged = if target.is_taught() {
+        let cue = Cue { net, picture, target, embedding: false };
+        let verdict = |&view: &Fixation| cue.glimpse(retina, view).map(|glimpse| (glimpse.centred, glimpse.centred));
+        fixations.par_iter().map(verdict).collect::<Result<_>>()?
+    } else {
+        judge(net, picture, target, &fixations)?
+    };
+    let (likelihood, scores): (Vec<_>, Vec<_>) = judged.into_iter().unzip();
+    let best = scores.iter().zip(&fixations).max_by(|a, b| a.0.total_cmp(b.0));
+    let (&score, &Fixation { at, .. }) = best.context("the net gave no answer")?;
+    let likelihood = Array2::from_shape_vec((SIDE, SIDE), likelihood)?;
+    Ok(Located { at, found: score > 0.0, probability: probability(score), score, fixations, likelihood })
+}
+
+/// The likelihood and the score of each view, for a built-in target.
+fn judge(net: &Net, picture: &Picture, target: &Target, fixations: &[Fixation]) -> Result<Vec<(f32, f32)>> {
+    let retina = net.metadata().retinas[0];
     let wanted = Wanted { maps: target.map.is_some(), logits: true, ..Wanted::default() };
     let judge = |(answer, &fixation): (&Answer, &Fixation)| {
         let cells = target.map.map(|map| answer.maps.index_axis(Axis(0), map).to_owned());
@@ -55,12 +73,7 @@ pub fn locate(net: &Net, picture: &Picture, target: &Target) -> Result<Located> 
         let likelihood = classed.or(mapped).unwrap_or(f32::MIN);
         (likelihood, likelihood.min(mapped.unwrap_or(f32::MAX)))
     };
-    let answers = net.look(picture, retina, &fixations, wanted)?;
-    let (likelihood, scores): (Vec<_>, Vec<_>) = answers.iter().zip(&fixations).map(judge).unzip();
-    let best = scores.iter().zip(&fixations).max_by(|a, b| a.0.total_cmp(b.0));
-    let (&score, &Fixation { at, .. }) = best.context("the net gave no answer")?;
-    let likelihood = Array2::from_shape_vec((SIDE, SIDE), likelihood)?;
-    Ok(Located { at, found: score > 0.0, probability: probability(score), score, fixations, likelihood })
+    Ok(net.look(picture, retina, fixations, wanted)?.iter().zip(fixations).map(judge).collect())
 }
 
 #[cfg(test)]

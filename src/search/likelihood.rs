@@ -27,16 +27,9 @@ impl LikelihoodMap {
             .then(|| interpolate(self.log_odds.view(), -0.5 * square.log2() / self.octaves, v.atan2(u) / TAU))
     }
 
-    /// The middle of a cell, and the cell's area in pixels. The innermost cells reach to the fixation.
+    /// See [`Fixation::cell`].
     pub fn cell(&self, ring: usize, wedge: usize) -> (Pixel, f32) {
-        let Fixation { at, radius, warp: [[a, b], [c, d]] } = self.fixation;
-        let (rings, wedges) = self.log_odds.dim();
-        let reach = |ring: f32| radius * (-self.octaves * ring / rings as f32).exp2();
-        let (sin, cos) = (TAU * (wedge as f32 + 0.5) / wedges as f32).sin_cos();
-        let (u, v) = (reach(ring as f32 + 0.5) * cos, reach(ring as f32 + 0.5) * sin);
-        let inner = if ring + 1 == rings { 0.0 } else { reach(ring as f32 + 1.0) };
-        let area = (reach(ring as f32).powi(2) - inner * inner) * TAU / 2.0 / wedges as f32;
-        (Pixel::new(at.x + a * u + b * v, at.y + c * u + d * v), area)
+        self.fixation.cell(self.octaves, self.log_odds.dim(), (ring, wedge))
     }
 
     /// The mean log-odds of the innermost quarter of the rings: whether the target is at the fixation itself.

@@ -8,6 +8,7 @@ pub mod grid;
 mod likelihood;
 mod saccades;
 mod sighting;
+mod taught;
 
 use ndarray::Array2;
 

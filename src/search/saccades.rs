@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Belief, Cue, Located, Spot, close_up};
+use super::{Belief, Cue, Located, Sighting, Spot, close_up, taught};
 use crate::geometry::Pixel;
 use crate::net::{Net, Target};
 use crate::picture::Picture;
@@ -49,6 +49,9 @@ impl Policy {
 
 /// A target is found only where a glimpse was centred on it.
 pub fn locate(net: &Net, picture: &Picture, target: &Target, policy: &Policy) -> Result<Located> {
+    if target.is_taught() {
+        return taught::locate(Cue { net, picture, target, embedding: false }, policy);
+    }
     let (long_side, threshold) = (picture.size().long_side(), target.calibration.threshold);
     let mut belief = Belief::new(picture.size());
     let mut fixations = Vec::new();
@@ -59,8 +62,11 @@ pub fn locate(net: &Net, picture: &Picture, target: &Target, policy: &Policy) ->
         let (best, believed) = belief.best(&[]);
         let bar = if turn + 1 == policy.glimpses && policy.glimpses > SHORT { HOPELESS } else { PROMISING };
         let is_check = believed > threshold + bar && check_of(&checks, best).is_none();
-        let fixation =
-            if is_check { Fixation::new(best, close_up(target) * long_side) } else { belief.next_fixation(&[]) };
+        let fixation = if is_check {
+            Fixation::new(best, close_up(target, Sighting::FIRST_RADIUS) * long_side)
+        } else {
+            belief.next_fixation(&[])
+        };
         let glimpse =
             Cue { net, picture, target, embedding: false }.glimpse(policy.retina(net), fixation.varied(turn))?;
         belief.merge(&glimpse.map);
