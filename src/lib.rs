@@ -22,6 +22,7 @@ pub mod search;
 pub mod settings;
 pub mod sim;
 pub mod teach;
+pub mod text;
 pub mod trial;
 pub mod view;
 pub mod wrong_value;

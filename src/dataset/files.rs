@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 
 use crate::photo;
 
@@ -16,7 +16,7 @@ pub const BATCH: usize = if cfg!(test) { 3 } else { 32_768 };
 const MAX_DEPTH: usize = 16;
 
 /// The largest annotation of one photo, or list of class names.
-const MAX_TEXT_BYTES: u64 = 16 << 20;
+const MAX_TEXT_MIB: u64 = 16;
 
 /// In lower case, and empty if there is none.
 pub fn extension(path: &Path) -> String {
@@ -35,9 +35,7 @@ pub fn photo_beside(path: &Path) -> Option<PathBuf> {
 
 /// A small file's text, without a byte-order mark.
 pub fn text(path: &Path) -> Result<String> {
-    ensure!(path.metadata()?.len() <= MAX_TEXT_BYTES, "it is over the limit of {} MiB", MAX_TEXT_BYTES >> 20);
-    let text = String::from_utf8(fs::read(path)?).context("it is not UTF-8 text; save it as UTF-8")?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    crate::text::read(path, MAX_TEXT_MIB)
 }
 
 /// Keeps the [`BATCH`] least of the items that it is offered.

@@ -1,20 +1,16 @@
 //! Small text files, read with a bound and replaced in one step.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 /// OpenCV's samples can append every corner that they saw to a lens file. Even those stay far below this.
-const MAX_BYTES: u64 = 16 << 20;
+const MAX_MIB: u64 = 16;
 
 pub fn read(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= MAX_BYTES, "it is larger than {} MiB", MAX_BYTES >> 20);
-    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    Ok(text.context("it is not UTF-8 text; save it as UTF-8")?.trim_start_matches('\u{FEFF}').to_owned())
+    crate::text::read(path, MAX_MIB)
 }
 
 /// A power cut leaves the old text or the new. A link stays a link, and the owner and permissions stay too,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use fovea_edge::net::{Calibration, Metadata};
 use fovea_edge::retina::Retina;
+use fovea_edge::text;
 
 use crate::export;
 use crate::onnx::Padding;
@@ -16,6 +17,9 @@ const MAPS: &str = "animal person bird cat cow dog horse sheep aeroplane bicycle
                         diningtable motorbike pottedplant sofa train tvmonitor";
 
 const WORDNET: &str = include_str!("../../src/net/wordnet.tsv");
+
+/// A calibration has a few numbers for each map.
+const MAX_CALIBRATION_MIB: u64 = 16;
 
 #[derive(clap::Args)]
 pub struct Import {
@@ -91,6 +95,6 @@ fn imagenet_classes() -> Vec<String> {
 }
 
 fn read_calibration(path: &Path) -> Result<BTreeMap<String, Calibration>> {
-    let read = || anyhow::Ok(serde_json::from_str(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?);
+    let read = || anyhow::Ok(serde_json::from_str(&text::read(path, MAX_CALIBRATION_MIB)?)?);
     read().with_context(|| format!("cannot read the calibration {}", path.display()))
 }
