@@ -81,10 +81,15 @@ enum Identity {
 impl Target {
     /// Takes a trained map's name, an ImageNet label, or a WordNet name or id, in any letter case.
     pub fn resolve(name: &str, model: &Metadata) -> Result<Self> {
+        Self::resolve_beside(name, model, &[])
+    }
+
+    /// As [`Self::resolve`], but an unknown name may also be told of the `taught` ones that are like it.
+    pub(crate) fn resolve_beside(name: &str, model: &Metadata, taught: &[&str]) -> Result<Self> {
         ensure!(name.chars().count() <= MAX_NAME, "a target's name has at most {MAX_NAME} characters");
         let synset = match meanings(name)[..] {
             [synset] => synset,
-            [] => bail!("unknown target {name:?}. {}", advice(name)),
+            [] => bail!("unknown target {name:?}. {}", advice(name, taught)),
             ref several => {
                 let choices: Vec<_> = several.iter().map(|synset| describe(synset)).collect();
                 bail!("the target {name:?} is ambiguous. Give one of these ids: {}", choices.join("; "))
@@ -93,6 +98,11 @@ impl Target {
         let target = Self::of(name.trim(), synset, model);
         ensure!(target.map.is_some() || !target.classes.is_empty(), "this model has no map or class for {name:?}");
         Ok(target)
+    }
+
+    /// Whether the name has a meaning without being taught, even an ambiguous one.
+    pub fn is_built_in(name: &str) -> bool {
+        !meanings(name).is_empty()
     }
 
     fn of(name: &str, synset: &'static Synset, model: &Metadata) -> Self {
@@ -153,9 +163,10 @@ fn describe(synset: &Synset) -> String {
     format!("{} ({}{})", synset.id, synset.name(), kind.unwrap_or_default())
 }
 
-fn advice(unknown: &str) -> String {
+fn advice(unknown: &str, taught: &[&str]) -> String {
     let key = wordnet::key(unknown);
     let names = EVERYDAY.iter().map(|(word, _)| *word).chain(wordnet::all().flat_map(Synset::names));
+    let names = taught.iter().copied().chain(names.map(|name| name as &str));
     let likeness = |name: &str| strsim::normalized_damerau_levenshtein(&key, &wordnet::key(name));
     let mut listed = HashSet::new();
     let mut alike: Vec<_> = names.map(|name| (likeness(name), name)).filter(|(score, _)| *score > 0.65).collect();
