@@ -5,9 +5,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use fovea_edge::camera::{self, CameraSettings};
 use fovea_edge::gaze::{Lens, Rig, State, Tracker};
-use fovea_edge::net::{Device, Model, Net, Target};
+use fovea_edge::net::{Device, Model, Net};
 use fovea_edge::robot::{Devices, Robot, Stop};
 use fovea_edge::search::Policy;
+use fovea_edge::teach;
 
 fn main() -> Result<()> {
     let mut arguments = std::env::args().skip(1);
@@ -15,7 +16,7 @@ fn main() -> Result<()> {
     let camera = camera::open(&CameraSettings { source: arguments.next(), ..CameraSettings::default() })?;
 
     let net = Arc::new(Net::new(Model::builtin()?, Device::Auto)?);
-    let (target, rig) = (Target::resolve(&name, net.metadata())?, Rig::fixed(Lens::USUAL_FOV));
+    let (target, rig) = (teach::resolve(&net, &name)?.target, Rig::fixed(Lens::USUAL_FOV));
     let mut tracker = Tracker::new(net, target, rig, &Policy::default())?;
 
     let mut robot = Robot::start(Devices { camera, head: None, rig }, Stop::default(), None)?;

@@ -11,6 +11,7 @@ use crate::logbook::{self, Entry, Frame, Log};
 use crate::net::{Net, Target};
 use crate::robot::{Perception, Response};
 use crate::search::Policy;
+use crate::teach::Lesson;
 
 /// Two locks this many degrees apart are on different things.
 pub const APART: f64 = 3.0;
@@ -53,14 +54,18 @@ pub struct Comparison {
     last: Option<Departure>,
 }
 
-/// The head does not move: each frame comes with the pose that was logged.
+/// The head does not move: each frame comes with the pose that was logged. A taught target is learnt from the
+/// log's own examples.
 pub fn replay(log: &Log, net: &Arc<Net>) -> Result<Comparison> {
     let policy = Policy {
         retina: Some(log.header.search_retina).filter(|it| net.metadata().retinas.contains(it)),
         ..Policy::default()
     };
-    let (mut comparison, mut running) = (Comparison::default(), None);
+    let (mut comparison, mut running, mut taught) = (Comparison::default(), None, None);
     let faults = log.read(&mut |entry| {
+        if let Entry::Lesson(lesson) = &entry {
+            taught = Some(Lesson::from_json(&lesson.json).context("cannot use its taught target")?.learn(net)?);
+        }
         let Entry::Step(step, frame) = entry else { return Ok(()) };
         comparison.frames = step.index.saturating_add(1);
         running.take_if(|_| step.first);
@@ -68,7 +73,11 @@ pub fn replay(log: &Log, net: &Arc<Net>) -> Result<Comparison> {
         let perception = match &mut running {
             Some(perception) => perception,
             None => {
-                let target = Target::resolve(&step.target, net.metadata())?;
+                let target = if step.taught {
+                    taught.clone().with_context(|| format!("it lacks the examples of {:?}", step.target))?
+                } else {
+                    Target::resolve(&step.target, net.metadata())?
+                };
                 running.insert(Perception::new(Arc::clone(net), target, log.header.rig, policy)?)
             }
         };

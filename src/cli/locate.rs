@@ -11,6 +11,7 @@ use fovea_edge::overlay::Overlay;
 use fovea_edge::photo;
 use fovea_edge::picture::Picture;
 use fovea_edge::search::{self, Located, Policy};
+use fovea_edge::teach;
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -25,7 +26,7 @@ pub struct Locate {
     /// Photos, or folders of them
     #[arg(required = true, value_name = "PHOTO")]
     photos: Vec<PathBuf>,
-    /// What to find: animal, person, dog, an ImageNet label or a WordNet name
+    /// What to find: animal, person, dog, an ImageNet label, a WordNet name or a name from `teach`
     #[arg(long, value_name = "NAME")]
     target: String,
     #[command(flatten)]
@@ -87,7 +88,7 @@ struct Line<'a> {
 impl Locate {
     pub fn run(self) -> Result<()> {
         let net = self.engine.start()?;
-        let (target, policy) = (Target::resolve(&self.target, net.metadata())?, self.engine.policy(&net));
+        let (target, policy) = (teach::resolve(&net, &self.target)?.target, self.engine.policy(&net));
         net.prepare(policy.retina(&net))?;
         let mut names = HashSet::new();
         let mut jobs = self
@@ -165,7 +166,8 @@ impl std::fmt::Display for Line<'_> {
     }
 }
 
-fn photos_at(path: &Path) -> Vec<Result<PathBuf>> {
+/// The photo, or the folder's photos.
+pub fn photos_at(path: &Path) -> Vec<Result<PathBuf>> {
     if !path.is_dir() {
         return vec![Ok(path.to_owned())];
     }

@@ -18,6 +18,7 @@ mod rig;
 mod simulate;
 mod snapshot;
 mod targets;
+mod teach;
 mod track;
 mod trial;
 mod values;
@@ -71,7 +72,9 @@ enum Command {
     Report(report::Report),
     /// Run a log's frames through the tracker again, and compare the decisions
     Replay(replay::Replay),
-    /// List what --target can name
+    /// Teach a new target from a photo, or improve one with more
+    Teach(teach::Teach),
+    /// List what --target can name; show, rename, remove, export and import taught targets
     Targets(targets::Targets),
 }
 
@@ -92,6 +95,7 @@ impl Cli {
             Some(Command::Trial(command)) => command.run(),
             Some(Command::Report(command)) => command.run(),
             Some(Command::Replay(command)) => command.run(),
+            Some(Command::Teach(command)) => command.run(),
             Some(Command::Targets(command)) => command.run(),
         }
     }

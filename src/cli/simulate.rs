@@ -8,8 +8,8 @@ use fovea_edge::dataset::{Dataset, Sample};
 use fovea_edge::eval::{Coverage, Survey};
 use fovea_edge::gaze::Lens;
 use fovea_edge::geometry::Time;
-use fovea_edge::net::Target;
 use fovea_edge::sim::{Base, Score, Setup, Trial};
+use fovea_edge::teach;
 use serde::Serialize;
 
 use super::engine::Engine;
@@ -92,7 +92,7 @@ struct Summary {
 impl Simulate {
     pub fn run(self) -> Result<()> {
         let net = self.engine.start()?;
-        let target = Target::resolve(&self.target, net.metadata())?;
+        let target = teach::resolve(&net, &self.target)?.target;
         let dataset = Dataset::open(&self.dataset, self.set.as_deref())?;
         let (setup, policy) = (self.rig.setup(), self.engine.policy(&net));
         let trial = Trial { setup, policy, width: self.rig.width, seconds: self.duration, settled: SETTLED };

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use fovea_edge::gaze::State;
 use fovea_edge::geometry::Pose;
-use fovea_edge::net::Target;
 use fovea_edge::robot::{Moment, Perception, Robot};
+use fovea_edge::teach;
 use fovea_edge::view::Order;
 use serde::Serialize;
 
@@ -24,7 +24,7 @@ const SILENCE: f64 = 1.0;
 
 #[derive(Args)]
 pub struct Track {
-    /// What to find and follow: animal, person, dog, an ImageNet label or a WordNet name
+    /// What to find and follow: animal, person, dog, an ImageNet label, a WordNet name or a name from `teach`
     #[arg(long, value_name = "NAME", required = true)]
     target: Option<String>,
     /// Stop after this long [default: at Ctrl-C, or when the frames end]
@@ -94,11 +94,11 @@ impl Track {
         }
         let stop = stop_on_signal()?;
         let net = self.engine.start()?;
-        let target = Target::resolve(self.target.as_deref().context("--target is missing")?, net.metadata())?;
+        let quarry = teach::resolve(&net, self.target.as_deref().context("--target is missing")?)?;
         let devices = self.rig.open(self.engine.board())?;
         let (camera, policy) = (devices.camera.name(), self.engine.policy(&net));
-        log::info!("looking for {} through {camera}, on the {}", target.name, net.describe());
-        let mut perception = Perception::new(net, target, devices.rig, policy)?;
+        log::info!("looking for {} through {camera}, on the {}", quarry.target.name, net.describe());
+        let mut perception = Perception::new(net, quarry, devices.rig, policy)?;
         let mut outlets = self.outlets.open(&perception, &camera, &stop)?;
         let mut robot = Robot::start(devices, stop, self.duration)?;
         if let Some(pipe) = &self.odometry {
@@ -116,9 +116,9 @@ impl Track {
     fn track(&self, robot: &mut Robot, perception: &mut Perception, outlets: &mut Outlets) -> Result<Snapshot> {
         let (mut snapshot, mut state, mut frames, mut tracked) = (Snapshot::default(), State::Searching, 0u64, 0u64);
         while let Some((frame, sight)) = robot.next_sight_or(|| outlets.camera_away())? {
-            if let Some(Order::Target(target)) = outlets.order() {
-                log::info!("looking for {}", target.name);
-                perception.restart(target)?;
+            if let Some(Order::Target(quarry)) = outlets.order() {
+                log::info!("looking for {}", quarry.target.name);
+                perception.restart(*quarry)?;
                 state = State::Searching;
             }
             let moment =

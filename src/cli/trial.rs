@@ -8,8 +8,9 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use fovea_edge::dataset::Dataset;
 use fovea_edge::gaze::Rig;
-use fovea_edge::net::{Net, Target};
+use fovea_edge::net::Net;
 use fovea_edge::robot::{Perception, Response, Robot, Stop};
+use fovea_edge::teach::{self, Quarry};
 use fovea_edge::trial::{Call, Event, Field, Phase, Series, Simulated, Tester, Venue};
 use fovea_edge::view::{Order, Prompt};
 
@@ -65,17 +66,17 @@ impl Trial {
         self.outlets.log.get_or_insert_with(|| ".".into());
         let stop = stop_on_signal()?;
         let net = self.engine.start()?;
-        let target = Target::resolve(&self.target, net.metadata())?;
+        let quarry = teach::resolve(&net, &self.target)?;
         let dataset = self.simulate.as_deref().map(|path| Dataset::open(path, None)).transpose()?;
         let mut simulated = match &dataset {
-            Some(dataset) => Simulated::over(dataset, target.clone()),
-            None if self.rig.demo => Simulated::demo(&target)?,
-            None => return self.in_the_field(net, target, stop),
+            Some(dataset) => Simulated::over(dataset, quarry.target.clone()),
+            None if self.rig.demo => Simulated::demo(&quarry.target)?,
+            None => return self.in_the_field(net, quarry, stop),
         };
-        self.session(net, target, simulated.rig(), "the simulator", stop)?.run(&mut simulated)
+        self.session(net, quarry, simulated.rig(), "the simulator", stop)?.run(&mut simulated)
     }
 
-    fn in_the_field(&self, net: Arc<Net>, target: Target, stop: Stop) -> Result<()> {
+    fn in_the_field(&self, net: Arc<Net>, quarry: Quarry, stop: Stop) -> Result<()> {
         let devices = self.rig.open(self.engine.board())?;
         let camera = devices.camera.name();
         let present = Tester { keys: camera != "standard input", view: self.outlets.view.is_some() };
@@ -84,15 +85,15 @@ impl Trial {
             self.unattended || tester.keys || tester.view,
             "frames take up standard input; add --view or --unattended"
         );
-        let mut session = self.session(net, target, devices.rig, &camera, stop.clone())?;
+        let mut session = self.session(net, quarry, devices.rig, &camera, stop.clone())?;
         let mut field = Field::new(Robot::start(devices, stop, None)?, tester)?;
         session.run(&mut field)?;
         field.finish()
     }
 
-    fn session(&self, net: Arc<Net>, target: Target, rig: Rig, camera: &str, stop: Stop) -> Result<Session<'_>> {
+    fn session(&self, net: Arc<Net>, quarry: Quarry, rig: Rig, camera: &str, stop: Stop) -> Result<Session<'_>> {
         let policy = self.engine.policy(&net);
-        let perception = Perception::new(net, target, rig, policy)?;
+        let perception = Perception::new(net, quarry, rig, policy)?;
         let outlets = self.outlets.open(&perception, camera, &stop)?;
         Ok(Session { flags: self, stop, series: Series::new(&rig, self.timeout), perception, outlets })
     }
@@ -137,9 +138,9 @@ impl Session<'_> {
             Some(Order::Target(_)) if self.flags.rig.demo || self.flags.simulate.is_some() => {
                 log::warn!("the simulator's ground truth is for {}, so the target stays", self.flags.target);
             }
-            Some(Order::Target(target)) => {
+            Some(Order::Target(quarry)) => {
                 self.series.interrupt("the target was changed")?;
-                self.perception.restart(target)?;
+                self.perception.restart(*quarry)?;
             }
             None => {}
         }
@@ -162,7 +163,7 @@ impl Session<'_> {
     fn pass_on_events(&mut self) -> Result<()> {
         for event in self.series.events() {
             match event {
-                Event::Began => self.perception.restart(self.perception.target().clone())?,
+                Event::Began => self.perception.restart(self.perception.quarry())?,
                 Event::Ended(trial) => self.outlets.logbook.iter_mut().for_each(|logbook| logbook.trial(&trial)),
                 Event::Judged(verdict) => self.outlets.logbook.iter_mut().for_each(|logbook| logbook.verdict(&verdict)),
                 Event::Closed(record) if self.flags.json => output::json_line(&record)?,

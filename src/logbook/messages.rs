@@ -88,6 +88,14 @@ pub struct Step {
     pub deciding: f64,
     #[prost(double, optional, tag = 12)]
     pub delay: Option<f64>,
+    #[prost(bool, tag = 13)]
+    pub taught: bool,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Lesson {
+    #[prost(string, tag = 1)]
+    pub json: String,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -207,6 +215,7 @@ impl Step {
             command: response.command.map(Pose::from),
             deciding: moment.deciding,
             delay: response.delay,
+            taught: moment.lesson.is_some(),
         }
     }
 

@@ -24,11 +24,20 @@ enum Topic {
     Step,
     Trial,
     Verdict,
+    Lesson,
 }
 
 impl Topic {
-    const ALL: [Self; 7] =
-        [Self::Image, Self::Annotations, Self::Pixels, Self::Transform, Self::Step, Self::Trial, Self::Verdict];
+    const ALL: [Self; 8] = [
+        Self::Image,
+        Self::Annotations,
+        Self::Pixels,
+        Self::Transform,
+        Self::Step,
+        Self::Trial,
+        Self::Verdict,
+        Self::Lesson,
+    ];
 
     fn name(self) -> &'static str {
         self.name_and_schema().0
@@ -47,6 +56,7 @@ impl Topic {
             Self::Step => ("/step", "fovea_edge.Step"),
             Self::Trial => ("/trial", "fovea_edge.Trial"),
             Self::Verdict => ("/verdict", "fovea_edge.Verdict"),
+            Self::Lesson => ("/lesson", "fovea_edge.Lesson"),
         }
     }
 }

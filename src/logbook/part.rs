@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use mcap::records::MessageHeader;
 use mcap::write::NoSeek;
+use prost::Message;
 
 use super::sealed::Sealed;
-use super::{Header, Topic};
+use super::{Header, Topic, messages};
+use crate::teach::Lesson;
 
 /// Both `.proto` files, compiled.
 const SCHEMAS: &[u8] = include_bytes!("schemas.pb");
@@ -17,7 +20,8 @@ const SCHEMAS: &[u8] = include_bytes!("schemas.pb");
 pub(super) struct Part {
     writer: mcap::Writer<NoSeek<Sealed>>,
     channels: BTreeMap<Topic, u16>,
-    /// The bytes of its messages.
+    lesson: Option<Arc<Lesson>>,
+    /// The bytes of its messages. Lessons do not count, or a large one would fill each new file at once.
     pub bytes: u64,
 }
 
@@ -33,15 +37,27 @@ impl Part {
         let mut writer = options.create(NoSeek::new(Sealed::new(file)))?;
         writer.write_metadata(&header.record()?)?;
         writer.flush()?;
-        Ok(Self { writer, channels: BTreeMap::new(), bytes: 0 })
+        Ok(Self { writer, channels: BTreeMap::new(), lesson: None, bytes: 0 })
     }
 
     pub fn write(&mut self, topic: Topic, stamp: u64, message: &[u8]) -> Result<()> {
+        self.bytes += message.len() as u64;
+        self.append(topic, stamp, message)
+    }
+
+    /// Writes nothing if it is this file's latest lesson already.
+    pub fn write_lesson(&mut self, lesson: &Arc<Lesson>, stamp: u64) -> Result<()> {
+        if self.lesson.replace(Arc::clone(lesson)).is_some_and(|latest| Arc::ptr_eq(&latest, lesson)) {
+            return Ok(());
+        }
+        self.append(Topic::Lesson, stamp, &messages::Lesson { json: lesson.to_json()? }.encode_to_vec())
+    }
+
+    fn append(&mut self, topic: Topic, stamp: u64, message: &[u8]) -> Result<()> {
         if !self.channels.contains_key(&topic) {
             let schema = self.writer.add_schema(topic.schema(), "protobuf", SCHEMAS)?;
             self.channels.insert(topic, self.writer.add_channel(schema, topic.name(), "protobuf", &BTreeMap::new())?);
         }
-        self.bytes += message.len() as u64;
         let header =
             MessageHeader { channel_id: self.channels[&topic], sequence: 0, log_time: stamp, publish_time: stamp };
         Ok(self.writer.write_to_known_channel(&header, message)?)

@@ -12,7 +12,7 @@ use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
 use prost::Message;
 
 use super::foxglove::CompressedImage;
-use super::messages::{Pixels, Step, Trial, Verdict};
+use super::messages::{Lesson, Pixels, Step, Trial, Verdict};
 use super::{Header, Topic, header};
 use crate::picture::Picture;
 
@@ -26,6 +26,7 @@ pub enum Entry {
     Step(Box<Step>, Option<Frame>),
     Trial(Trial),
     Verdict(Verdict),
+    Lesson(Lesson),
 }
 
 /// A frame's message, which is decoded only on request.
@@ -199,6 +200,7 @@ impl Decoder {
                 Some(Topic::Step) => return Ok(Some(Entry::Step(Message::decode(&*data)?, self.frame.take()))),
                 Some(Topic::Trial) => return Ok(Some(Entry::Trial(Message::decode(&*data)?))),
                 Some(Topic::Verdict) => return Ok(Some(Entry::Verdict(Message::decode(&*data)?))),
+                Some(Topic::Lesson) => return Ok(Some(Entry::Lesson(Message::decode(&*data)?))),
                 Some(Topic::Annotations | Topic::Transform) | None => {}
             },
             Record::Footer(footer) => self.is_closed = footer.summary_start != 0,

@@ -18,6 +18,7 @@ use super::writer::create_new;
 use super::{Header, Topic};
 use crate::geometry::Time;
 use crate::robot::Moment;
+use crate::teach::Lesson;
 
 /// The longest that a record waits for its commit. The rest of a second is left for the disk.
 const COMMIT_PERIOD: Duration = Duration::from_millis(400);
@@ -28,8 +29,17 @@ const COMMIT_BYTES: u64 = 8 << 20;
 /// The thread sleeps this long between batches, so that the loop need not wake it for every frame.
 const BATCH_PERIOD: Duration = Duration::from_millis(50);
 
+/// A frame that waits to be written. Others may keep its moment for longer.
+pub(super) struct Queued(pub Arc<Moment>);
+
 pub(super) enum Job {
-    Step { step: Box<Step>, camera: Rotation3<f64>, frame: Option<Arc<Moment>>, exact: bool },
+    Step {
+        step: Box<Step>,
+        camera: Rotation3<f64>,
+        lesson: Option<Arc<Lesson>>,
+        frame: Option<Arc<Queued>>,
+        exact: bool,
+    },
     Trial(Trial),
     Verdict(Verdict),
 }
@@ -104,11 +114,14 @@ impl Scribe {
             self.time = Some(Time(step.time));
         }
         let stamp = self.header.stamp(self.time.unwrap_or_default());
+        if let Job::Step { lesson: Some(lesson), .. } = &job {
+            part.write_lesson(lesson, stamp)?;
+        }
         let mut write = |topic, message: Vec<u8>| part.write(topic, stamp, &message);
         match job {
-            Job::Step { step, camera, frame, exact } => {
-                if let Some(moment) = frame {
-                    let (image, annotations) = foxglove::preview(&moment, Timestamp::from_nanos(stamp))?;
+            Job::Step { step, camera, frame, exact, .. } => {
+                if let Some(Queued(moment)) = frame.as_deref() {
+                    let (image, annotations) = foxglove::preview(moment, Timestamp::from_nanos(stamp))?;
                     write(Topic::Image, image.encode_to_vec())?;
                     write(Topic::Annotations, annotations.encode_to_vec())?;
                     if exact {

@@ -50,6 +50,7 @@ pub(crate) fn moment(frame: u64, state: State) -> Moment {
         view: header().rig.view(layout.size, pose),
         sight: Sight { picture: Picture::new(layout, bytes).unwrap(), time, head, odometry },
         target: "dog".into(),
+        lesson: None,
         is_first: frame == 0,
         decision: Decision { state, at, probability: 0.3, bearing: pose, aim, fixations, likelihood: None },
         saccades: Vec::new(),

@@ -12,7 +12,7 @@ use crossbeam_channel::{Sender, TrySendError};
 
 use super::Header;
 use super::messages::{Step, Trial, Verdict};
-use super::scribe::{Job, Scribe};
+use super::scribe::{Job, Queued, Scribe};
 use crate::geometry::Time;
 use crate::robot::{Moment, Worker};
 
@@ -62,8 +62,8 @@ pub struct Logbook {
     trouble: Arc<OnceLock<String>>,
     frames: Frames,
     next_frame: Time,
-    /// The frames that were queued. Each is alive at least until it has been written.
-    waiting: Vec<Weak<Moment>>,
+    /// The frames that were queued. Each is alive until it has been written.
+    waiting: Vec<Weak<Queued>>,
     steps: u64,
     has_dropped: bool,
 }
@@ -112,11 +112,12 @@ impl Logbook {
     /// A live frame never waits for the disk: it is left out instead. A recording's frame waits, and none is lost.
     pub fn step(&mut self, moment: &Arc<Moment>) {
         let is_live = moment.response.delay.is_some();
-        let frame = (self.is_due(moment.sight.time) && self.make_room(is_live)).then(|| Arc::clone(moment));
+        let frame =
+            (self.is_due(moment.sight.time) && self.make_room(is_live)).then(|| Arc::new(Queued(Arc::clone(moment))));
         self.waiting.extend(frame.as_ref().map(Arc::downgrade));
         let (step, camera) = (Box::new(Step::new(self.steps, moment)), moment.view.orientation);
         self.steps += 1;
-        let job = Job::Step { step, camera, frame, exact: self.frames == Frames::All };
+        let job = Job::Step { step, camera, lesson: moment.lesson.clone(), frame, exact: self.frames == Frames::All };
         if !is_live {
             self.jobs.send(job).ok();
         } else if let Err(TrySendError::Full(_)) = self.jobs.try_send(job) {
@@ -143,7 +144,7 @@ impl Logbook {
     }
 
     fn make_room(&mut self, is_live: bool) -> bool {
-        let bytes = |frame: &Weak<Moment>| frame.upgrade().map_or(0, |moment| moment.sight.picture.bytes().len());
+        let bytes = |frame: &Weak<Queued>| frame.upgrade().map_or(0, |queued| queued.0.sight.picture.bytes().len());
         loop {
             self.waiting.retain(|frame| frame.strong_count() > 0);
             if self.jobs.is_empty() || self.waiting.iter().map(bytes).sum::<usize>() < FRAME_BACKLOG {

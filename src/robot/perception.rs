@@ -11,6 +11,7 @@ use crate::geometry::{Pose, Time};
 use crate::net::{Net, Target};
 use crate::retina::{Fixation, Retina};
 use crate::search::Policy;
+use crate::teach::{Lesson, Quarry};
 
 /// A frame takes only a glimpse or two, so a search's path is kept for so many fixations, and so many seconds.
 const TRAIL: usize = 6;
@@ -24,6 +25,8 @@ pub struct Moment {
     pub sight: Sight<'static>,
     pub view: View,
     pub target: String,
+    /// What the target was taught from, unless it is built in.
+    pub lesson: Option<Arc<Lesson>>,
     /// Whether the tracker began afresh with this frame.
     pub is_first: bool,
     pub decision: Decision,
@@ -59,14 +62,16 @@ pub struct Perception {
     rig: Rig,
     policy: Policy,
     tracker: Tracker,
+    lesson: Option<Arc<Lesson>>,
     is_fresh: bool,
     trail: VecDeque<(Time, Direction, Fixation)>,
 }
 
 impl Perception {
-    pub fn new(net: Arc<Net>, target: Target, rig: Rig, policy: Policy) -> Result<Self> {
+    pub fn new(net: Arc<Net>, quarry: impl Into<Quarry>, rig: Rig, policy: Policy) -> Result<Self> {
+        let Quarry { target, lesson } = quarry.into();
         let tracker = Tracker::new(Arc::clone(&net), target, rig, &policy)?;
-        Ok(Self { net, rig, policy, tracker, is_fresh: true, trail: VecDeque::new() })
+        Ok(Self { net, rig, policy, tracker, lesson, is_fresh: true, trail: VecDeque::new() })
     }
 
     pub fn net(&self) -> &Arc<Net> {
@@ -81,13 +86,17 @@ impl Perception {
         self.tracker.target()
     }
 
+    pub fn quarry(&self) -> Quarry {
+        Quarry { target: self.target().clone(), lesson: self.lesson.clone() }
+    }
+
     pub fn search_retina(&self) -> Retina {
         self.policy.retina(&self.net)
     }
 
-    /// Forgets everything, and looks for `target` from the next frame.
-    pub fn restart(&mut self, target: Target) -> Result<()> {
-        *self = Self::new(Arc::clone(&self.net), target, self.rig, self.policy)?;
+    /// Forgets everything, and looks for `quarry` from the next frame.
+    pub fn restart(&mut self, quarry: impl Into<Quarry>) -> Result<()> {
+        *self = Self::new(Arc::clone(&self.net), quarry, self.rig, self.policy)?;
         Ok(())
     }
 
@@ -112,6 +121,7 @@ impl Perception {
             view,
             saccades: self.saccades(view, sight.time, &decision),
             target: self.target().name.clone(),
+            lesson: self.lesson.clone(),
             is_first: std::mem::take(&mut self.is_fresh),
             sight,
             decision,

@@ -70,6 +70,11 @@ impl Shown {
         still.or_else(|| Some(format!("frame-{}", self.moment.as_ref()?.frame)))
     }
 
+    /// The frame that the picture shows, unless it is a trial's.
+    pub fn live(&self) -> Option<&Arc<Moment>> {
+        self.moment.as_ref().filter(|_| self.still().is_none())
+    }
+
     pub fn picture(&self) -> Option<RgbImage> {
         self.still().map(|(_, still)| still.clone()).or_else(|| self.moment.as_deref().map(overlay::annotated))
     }

@@ -10,6 +10,7 @@ mod guard;
 mod http;
 mod pace;
 mod routes;
+mod tutor;
 
 pub use self::address::{ViewAddress, qr_code};
 pub use self::board::{Board, Prompt};

@@ -1,4 +1,4 @@
-//! The live view's three addresses: the page, the robot's state, and the orders that the page sends.
+//! The live view's addresses: the page, the robot's state, the taught targets, and the orders that the page sends.
 
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
@@ -12,11 +12,13 @@ use super::board::Shown;
 use super::guard::Guard;
 use super::http::{Answer, Refusal, Request, Server};
 use super::pace::Pace;
+use super::tutor::{Tap, Tutor};
 use super::{Board, ViewAddress, address};
-use crate::net::{Net, Target};
-use crate::overlay::{jpeg, jpeg_url};
+use crate::net::Net;
+use crate::overlay::{jpeg, jpeg_url, preview};
 use crate::retina::{self, Sampler};
 use crate::robot::{Moment, Stop, lock};
+use crate::teach::{Added, Quarry, Role, Store};
 use crate::trial::Call;
 
 const PAGE: &str = include_str!("page.html");
@@ -27,7 +29,7 @@ const QUEUE: usize = 16;
 /// What a viewer asks of the loop. Stopping needs no order: it acts on the head directly.
 #[derive(Debug)]
 pub enum Order {
-    Target(Target),
+    Target(Box<Quarry>),
     Trial(Call),
 }
 
@@ -38,6 +40,15 @@ enum Wish {
     Resume,
     Quit,
     Target(String),
+    /// Keep the tapped frame, and send it without the overlay.
+    Hold(Tap),
+    /// Say what radius would be taken.
+    Measure(Tap),
+    Teach {
+        tap: Tap,
+        name: String,
+        role: Role,
+    },
     Trial(Call),
 }
 
@@ -52,7 +63,7 @@ struct Site {
     name: String,
     guard: Guard,
     board: Board,
-    net: Arc<Net>,
+    tutor: Tutor,
     stop: Stop,
     orders: Sender<Order>,
     easel: Mutex<Easel>,
@@ -71,7 +82,8 @@ impl LiveView {
             .with_context(|| format!("cannot serve the view at {at}; give --view another address"))?;
         let (guard, (sender, orders)) = (Guard::new(at), crossbeam_channel::bounded(QUEUE));
         let links = address::reachable(listener.local_addr()?)?.into_iter().map(|at| guard.link(at)).collect();
-        let site = Site { name: name.to_owned(), guard, board, net, stop, orders: sender, easel: Mutex::default() };
+        let tutor = Tutor::new(net)?;
+        let site = Site { name: name.to_owned(), guard, board, tutor, stop, orders: sender, easel: Mutex::default() };
         Ok(Self { orders, links, _server: Server::start(listener, Arc::new(move |request| site.answer(request)))? })
     }
 
@@ -92,22 +104,32 @@ impl Site {
         let json = match (request.method.as_str(), request.path()) {
             ("GET", "/") => return Ok(("text/html", PAGE.to_owned())),
             ("GET", "/state") => self.state(request.parameter("have")),
-            ("POST", "/order") => self.obey(&request.body).map(|()| json!({})),
-            _ => return Err(Refusal("404 Not Found", "the view has only /, /state and /order".into())),
+            ("GET", "/taught") => Store::user().and_then(|store| store.list()).map(|all| json!(all)),
+            ("POST", "/order") => self.obey(&request.body),
+            _ => return Err(Refusal("404 Not Found", "the view has only /, /state, /taught and /order".into())),
         };
         Ok(("application/json", json.map_err(Refusal::bad)?.to_string()))
     }
 
-    fn obey(&self, body: &[u8]) -> Result<()> {
+    fn obey(&self, body: &[u8]) -> Result<Value> {
         let send = |order| self.orders.try_send(order).ok().context("the robot is busy; try again");
         match serde_json::from_slice(body).context("that is no order")? {
             Wish::Stop => self.stop.set_brake(true),
             Wish::Resume => self.stop.set_brake(false),
             Wish::Quit => self.stop.ask(),
-            Wish::Target(name) => send(Order::Target(Target::resolve(&name, self.net.metadata())?))?,
+            Wish::Target(name) => send(Order::Target(Box::new(self.tutor.resolve(&name)?)))?,
+            Wish::Hold(tap) => return Ok(json!(jpeg_url(&jpeg(&preview(&self.tutor.hold(&tap)?.sight.picture))?))),
+            Wish::Measure(tap) => return Ok(json!(self.tutor.measure(&tap)?)),
+            Wish::Teach { tap, name, role } => {
+                let Added { lesson, .. } = self.tutor.teach(&tap, &name.parse()?, role)?;
+                let news = format!("{} now has {}", lesson.name, lesson.count());
+                log::info!("{news}");
+                send(Order::Target(Box::new(self.tutor.learn(lesson)?)))?;
+                return Ok(json!(news));
+            }
             Wish::Trial(call) => send(Order::Trial(call))?,
         }
-        Ok(())
+        Ok(json!({}))
     }
 
     /// Pictures come with it unless the viewer already has the latest. `wait` is the time until newer ones, in ms.
@@ -115,6 +137,7 @@ impl Site {
         let (shown, mut easel) = (self.board.shown(), lock(&self.easel));
         if easel.pace.wait().is_zero() && easel.pictures["name"].as_str() != shown.picture_name().as_deref() {
             easel.pictures = easel.pace.time(|| pictures(&shown))?;
+            shown.live().inspect(|moment| self.tutor.show(moment));
         }
         Ok(json!({
             "name": self.name,
@@ -152,6 +175,7 @@ fn pictures(shown: &Shown) -> Result<Value> {
     };
     Ok(json!({
         "name": shown.picture_name(),
+        "frame": shown.live().map(|moment| moment.frame),
         "camera": shown.picture().map(url).transpose()?,
         "retina": shown.moment.as_deref().and_then(glimpse).map(url).transpose()?,
     }))

@@ -51,6 +51,7 @@ fn a_full_disk_stops_the_log_and_not_the_robot() {
     let mut limited = Command::new("sh");
     limited.args(["-c", "trap '' XFSZ; ulimit -f 6000; exec \"$@\"", "sh", env!("CARGO_BIN_EXE_fovea-edge")]);
     limited.args("--target dog --json --head none --log-frames all --camera".split(' ')).arg(clip.path());
+    limited.envs(command().get_envs().filter_map(|(name, value)| Some((name, value?))));
     let output = limited.arg("--log").arg(&log).output().unwrap();
     assert!(stderr(&output).contains("has stopped, and the robot goes on"), "{}", stderr(&output));
     assert_eq!(results(output).len(), track::FRAMES);

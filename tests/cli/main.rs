@@ -17,6 +17,8 @@ mod retina;
 mod robot;
 mod running;
 mod simulate;
+mod targets;
+mod teach;
 mod track;
 mod translation;
 mod trial;

@@ -1,7 +1,11 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
+use image::GrayImage;
+use serde_json::json;
+
 use crate::running::Running;
+use crate::teach::Home;
 use crate::*;
 
 /// The demo, and its view's port and query.
@@ -9,7 +13,10 @@ struct Viewed(Running, String, String);
 
 impl Viewed {
     fn start(address: &str) -> Self {
-        let demo = Running::demo(&["--view", address]);
+        Self::of(Running::demo(&["--view", address]))
+    }
+
+    fn of(demo: Running) -> Self {
         let link = demo.messages.after("the view is at http://");
         let (place, query) = link.split_once('/').unwrap();
         Self(demo, place.rsplit(':').next().unwrap().to_owned(), query.to_owned())
@@ -62,7 +69,7 @@ fn stop_holds_the_head_even_while_stalled_viewers_hold_every_connection() {
 #[test]
 fn an_open_view_needs_its_token_and_its_own_page() {
     let view = Viewed::start("0.0.0.0:0");
-    for line in ["GET /", "GET /state", "POST /order", "GET /other?token=0"] {
+    for line in ["GET /", "GET /state", "GET /taught", "POST /order", "GET /other?token=0"] {
         assert_eq!(view.ask(line, "", r#""stop""#).0, 403, "{line}");
     }
     let order = format!("POST /order{}", view.2);
@@ -74,6 +81,44 @@ fn an_open_view_needs_its_token_and_its_own_page() {
     let state = view.state();
     assert!(state["stopped"] == false && state["pictures"]["camera"].as_str().unwrap().starts_with("data:image/jpeg"));
     assert_fails(&run(&format!("--target dog --demo --view {}", view.1), &[]), 1, "another address");
+}
+
+#[test]
+fn a_tap_teaches_from_the_frame_that_was_shown_however_late_its_name_comes() {
+    let home = Home::new();
+    let mut command =
+        home.command("--target dog --camera - --head none --json --view 0 --log run.mcap --log-frames all");
+    let mut view = Viewed::of(Running::start(command.stdin(Stdio::piped())));
+    let mut camera = view.0.child.stdin.take().unwrap();
+    camera.write_all(b"YUV4MPEG2 W450 H300 F30:1 Cmono XCOLORRANGE=FULL\n").unwrap();
+    let mut film = |picture: &GrayImage| {
+        camera.write_all(&[b"FRAME\n", &picture.as_raw()[..]].concat()).unwrap();
+        view.0.out.json().next().unwrap()
+    };
+    let cat = image::open(asset("cat.jpg")).unwrap().crop_imm(0, 0, 450, 300).into_luma8();
+    let (shown, blank) = (film(&cat)["frame"].clone(), GrayImage::new(450, 300));
+    assert_eq!(view.state()["pictures"]["frame"], shown);
+    let tap = json!({"frame": shown, "at": [0.5, 0.5], "radius": 0.25});
+    assert_eq!(view.order(&json!({"hold": tap}).to_string()).0, 200);
+    let unshown = json!({"frame": film(&blank)["frame"], "at": [0.5, 0.5]});
+    film(&blank);
+
+    let teach =
+        |tap: &Value, name| view.order(&json!({"teach": {"tap": tap, "name": name, "role": "target"}}).to_string());
+    assert!(matches!(teach(&unshown, "tom"), (400, reason) if reason.contains("tap again")));
+    assert!(matches!(teach(&tap, "cat"), (400, reason) if reason.contains("built-in")));
+    assert_eq!(teach(&tap, "tom").0, 200);
+    assert!((0..20).any(|_| film(&cat)["state"] == "tracking"));
+    assert_eq!(view.state()["frame"]["target"], "tom");
+    assert!(view.ask("GET /taught", "", "").1.contains(r#""name":"tom""#));
+    drop(camera);
+    assert!(view.0.child.wait().unwrap().success());
+
+    cat.save(home.file("frame.png")).unwrap();
+    assert_eq!(home.json("teach tom frame.png --radius 112.5")[0]["new"], 0, "the tap took the frame's own pixels");
+    home.says("targets remove tom");
+    let replayed = &home.json("replay run.mcap")[0];
+    assert_eq!(replayed["identical"], replayed["frames"]);
 }
 
 #[cfg(target_os = "linux")]

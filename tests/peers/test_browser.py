@@ -63,6 +63,42 @@ def test_a_phone_watches_stops_and_changes_the_target(start: Start, page: Page) 
     expect(page.get_by_role("heading", level=1)).to_have_text("Not connected")
 
 
+def test_a_tap_teaches_and_the_robot_follows(start: Start, page: Page) -> None:
+    view = link(start("--target dog --demo --duration 300 --view 0.0.0.0:0"))
+    page.goto(view)
+    heading, camera = page.get_by_role("heading", level=1), page.locator("#camera")
+    expect(heading).to_have_text("Tracking dog")
+    page.wait_for_timeout(2000)  # By then the dog is in the middle.
+    camera.tap()
+    expect(page.locator("#ring")).not_to_have_css("width", "12px")
+    page.get_by_role("slider").fill("0.06")
+    page.get_by_label("Name").fill("Dog")
+    page.get_by_role("button", name="Teach").tap()
+    expect(page.get_by_text('"Dog" is a built-in target')).to_be_visible()
+    photograph(page, "teaching")
+    page.wait_for_timeout(5000)  # By then a frame that was only shown is forgotten.
+    page.get_by_label("Name").fill(MARKUP)
+    page.get_by_role("button", name="Teach").tap()
+    expect(heading).to_have_text(f"Tracking {MARKUP}")
+    expect(page.get_by_role("status")).to_have_text(f'"{MARKUP}" now has 1 example.')
+    photograph(page, "taught")
+
+    camera.tap(position={"x": 60, "y": 220})
+    expect(page.get_by_label("Name")).to_have_value(MARKUP)
+    page.locator("#still").tap(position={"x": 70, "y": 200})
+    page.get_by_role("slider").fill("0.1")
+    page.get_by_role("button", name="Not this").tap()
+    expect(page.get_by_role("status")).to_contain_text("1 example and 1 counter-example")
+
+    page.get_by_label("New target").fill("bicycle")
+    page.get_by_role("button", name="Find").tap()
+    expect(heading).to_have_text("Searching for bicycle")
+    page.reload()
+    page.get_by_role("button", name=MARKUP).tap()
+    expect(heading).to_contain_text(MARKUP)
+    assert page.title() == "fovea-edge"
+
+
 def test_another_page_cannot_steer_or_see(start: Start, page: Page, tmp_path: Path) -> None:
     view = link(start("--target animal --demo --duration 300 --view 0"))
     (tmp_path / "other.html").write_text("<p>Another page")

@@ -78,6 +78,14 @@ def test_trials_keep_their_verdicts_and_final_frames() -> None:
     assert [verdict.outcome for verdict in topics["/verdict"]] == ["hit", ""]
 
 
+def test_a_taught_target_travels_in_the_log(start: Start, tmp_path: Path) -> None:
+    assert start("targets import", ROOT / "tests/cli/taught-format-1.json").wait(60) == 0
+    assert start("--target chelsea --demo --duration 1 --log run.mcap").wait(60) == 0
+    topics, (exported, _) = read(tmp_path / "run.mcap"), start("targets export chelsea -").communicate()
+    assert [lesson.json for lesson in topics["/lesson"]] == [exported.strip()]
+    assert all(step.taught for step in topics["/step"])
+
+
 def test_a_killed_run_opens(start: Start, tmp_path: Path) -> None:
     robot = start("--target animal --demo --duration 120 --log run.mcap")
     log = tmp_path / "run.mcap"

@@ -9,7 +9,7 @@ use clap::Args;
 use fovea_edge::dataset::Dataset;
 use fovea_edge::eval::pointing::{self, Mask, Trial};
 use fovea_edge::eval::{Results, Staging};
-use fovea_edge::net::Target;
+use fovea_edge::teach;
 
 use super::measurement::{Measurement, word};
 use crate::cli::locate::{self, Search};
@@ -52,7 +52,8 @@ impl Pointing {
             ("pasted into", self.paste.as_ref().map(|path| path.display().to_string())),
         ];
         self.measurement.run(options, |net, survey| {
-            let target = self.target.as_ref().map(|name| Target::resolve(name, net.metadata())).transpose()?;
+            let target =
+                self.target.as_ref().map(|name| teach::resolve(net, name).map(|quarry| quarry.target)).transpose()?;
             let policy = self.measurement.engine.policy(net);
             let pointing = pointing::Pointing {
                 net,

@@ -8,6 +8,7 @@ use fovea_edge::dataset;
 use fovea_edge::eval::Table;
 use fovea_edge::eval::tracking::{self, Scores};
 use fovea_edge::gaze::{Lens, Rig, Tracker};
+use fovea_edge::teach;
 
 use crate::cli::engine::Engine;
 use crate::cli::output;
@@ -32,8 +33,7 @@ pub struct Tracking {
 impl Tracking {
     pub fn run(self) -> Result<()> {
         let net = self.engine.start()?;
-        let (target, policy) =
-            (fovea_edge::net::Target::resolve(&self.target, net.metadata())?, self.engine.policy(&net));
+        let (target, policy) = (teach::resolve(&net, &self.target)?.target, self.engine.policy(&net));
         let mut table = Table::default();
         table.row("clip", ["tracked inside the box", "always the centre"]);
         for path in &self.clips {

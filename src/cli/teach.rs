@@ -1,0 +1,154 @@
+//! `teach`: a new target from photos, or more examples of one.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use fovea_edge::geometry::Pixel;
+use fovea_edge::net::Net;
+use fovea_edge::photo;
+use fovea_edge::teach::{self, Added, Count, Example, MAX_EXAMPLES, Name, Role, Store, Subject};
+use serde::Serialize;
+
+use super::engine::Engine;
+use super::locate::photos_at;
+use super::output::{self, rounded};
+use super::values;
+
+#[derive(Args)]
+#[command(after_help = "Example: fovea-edge teach \"my mug\" desk.jpg --at 410,260 --out taught.png")]
+pub struct Teach {
+    /// What --target will call it: any text but a built-in name. A name that was taught before is added to
+    name: Name,
+    /// Photos that show it, or folders of them
+    #[arg(value_name = "PHOTO", required_unless_present = "not")]
+    photos: Vec<PathBuf>,
+    /// Counter-examples: photos of things that it must not be taken for
+    #[arg(long, value_name = "PHOTO", num_args = 1..)]
+    not: Vec<PathBuf>,
+    /// The object's middle, in pixels from the top left of the upright photo. Give it once for all photos, or once
+    /// for each, with those of --not last [default: the lone object on a plain backdrop, or else the photo's middle]
+    #[arg(long, value_name = "X,Y", value_parser = values::pixel, allow_hyphen_values = true)]
+    at: Vec<Pixel>,
+    /// Half of the object's size, given as --at is [default: an estimate]
+    #[arg(long, value_name = "PIXELS", value_parser = values::within(1.0..=1e6))]
+    radius: Vec<f64>,
+    /// Draw all of the target's examples, each with a ring around what was taken
+    #[arg(long, value_name = "FILE.png", value_parser = output::picture_path)]
+    out: Option<PathBuf>,
+    /// Print what was taught as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    engine: Engine,
+}
+
+/// A photo, and what the user said of it.
+struct Shown {
+    photo: PathBuf,
+    role: Role,
+    at: Option<Pixel>,
+    radius: Option<f32>,
+}
+
+/// What was taken from a photo, in its own pixels.
+#[derive(Serialize)]
+struct Taken {
+    image: String,
+    role: Role,
+    x: f64,
+    y: f64,
+    radius: f64,
+}
+
+#[derive(Serialize)]
+struct Taught<'a> {
+    name: &'a Name,
+    taken: Vec<Taken>,
+    /// How many of those the target did not have.
+    new: usize,
+    #[serde(flatten)]
+    count: Count,
+}
+
+impl Teach {
+    pub fn run(self) -> Result<()> {
+        let (store, shown) = (Store::user()?, self.shown()?);
+        store.check_name(&self.name)?;
+        if let Some(out) = &self.out {
+            shown.iter().try_for_each(|shown| output::spare(&shown.photo, out))?;
+        }
+        let (examples, taken) = take_all(&*self.engine.start()?, &self.name, &shown)?;
+        let Added { lesson, new } = store.add(&self.name, examples)?;
+        let taught = Taught { name: &lesson.name, taken, new, count: lesson.count() };
+        if self.json { output::json_line(&taught) } else { output::line(taught) }?;
+        self.out.iter().try_for_each(|out| output::save_picture(&teach::sheet(lesson.examples()), out))
+    }
+
+    fn shown(&self) -> Result<Vec<Shown>> {
+        let mut photos = Vec::new();
+        for (paths, role) in [(&self.photos, Role::Target), (&self.not, Role::Counter)] {
+            for photo in paths.iter().flat_map(|path| photos_at(path)) {
+                photos.push((photo?, role));
+            }
+        }
+        let count = photos.len();
+        ensure!(count <= MAX_EXAMPLES, "those are {count} photos, and a target keeps at most {MAX_EXAMPLES} examples");
+        let marks = self.for_each_photo("--at", &self.at, count)?.into_iter();
+        let marks = marks.zip(self.for_each_photo("--radius", &self.radius, count)?);
+        let shown = |((photo, role), (at, radius)): (_, (_, Option<f64>))| Shown {
+            photo,
+            role,
+            at,
+            radius: radius.map(|radius| radius as f32),
+        };
+        Ok(photos.into_iter().zip(marks).map(shown).collect())
+    }
+
+    /// One value serves all photos, unless they are of both roles: it could then be meant for either.
+    fn for_each_photo<T: Copy>(&self, flag: &str, values: &[T], photos: usize) -> Result<Vec<Option<T>>> {
+        match values {
+            [] => Ok(vec![None; photos]),
+            [value] if self.photos.is_empty() || self.not.is_empty() => Ok(vec![Some(*value); photos]),
+            _ if values.len() == photos => Ok(values.iter().copied().map(Some).collect()),
+            _ => {
+                bail!("the photos number {photos}, and {flag} {}; give it once for each photo, in order", values.len())
+            }
+        }
+    }
+}
+
+/// Reports every photo that fails, and then fails as a whole.
+fn take_all(net: &Net, name: &Name, shown: &[Shown]) -> Result<(Vec<Example>, Vec<Taken>)> {
+    let report = |error: &anyhow::Error| log::error!("{error:#}");
+    let taken: Vec<_> = shown.iter().filter_map(|shown| shown.take(net, name).inspect_err(report).ok()).collect();
+    let failures = shown.len() - taken.len();
+    ensure!(failures == 0, "{failures} of {} photos failed, so nothing was taught", shown.len());
+    Ok(taken.into_iter().unzip())
+}
+
+impl Shown {
+    fn take(&self, net: &Net, name: &Name) -> Result<(Example, Taken)> {
+        let (picture, image) = (photo::open(&self.photo)?, self.photo.display().to_string());
+        let failed = || format!("cannot teach from {image}");
+        let subject @ Subject { at, radius } =
+            Subject::find(net, &picture, self.at, self.radius).with_context(failed)?;
+        let example = Example::cut(&picture, subject, self.role).with_context(failed)?;
+        example.rehearse(net, name).with_context(failed)?;
+        let [x, y, radius] = [at.x, at.y, radius].map(|pixels| rounded(pixels, 1));
+        Ok((example, Taken { image, role: self.role, x, y, radius }))
+    }
+}
+
+impl std::fmt::Display for Taught<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        for Taken { image, role, x, y, radius } in &self.taken {
+            writeln!(f, "{image}: {} at ({x:.0}, {y:.0}), radius {radius:.0} pixels", role.noun())?;
+        }
+        write!(f, "{} now has {}", self.name, self.count)?;
+        match self.taken.len() - self.new {
+            0 => Ok(()),
+            known => write!(f, "; it already had {known} of these"),
+        }
+    }
+}
