@@ -102,9 +102,8 @@ impl<'a> Observer<'a> {
             {
                 let embedding = unit_cells(look(net, &picture, retina, fixation, CELLS)?.embedding);
                 let (_, rings, wedges) = embedding.dim();
-                let map = LikelihoodMap { log_odds: Array2::zeros((rings, wedges)), fixation, octaves: retina.octaves };
                 for (ring, wedge) in ndarray::indices((rings, wedges)) {
-                    let (at, area) = map.cell(ring, wedge);
+                    let (at, area) = fixation.cell(retina.octaves, (rings, wedges), (ring, wedge));
                     let inked = canvas.get_pixel_checked(at.x as u32, at.y as u32).is_some_and(|it| *it != BLANK);
                     cells[usize::from(inked)].push((embedding.slice(s![.., ring, wedge]).to_owned(), area));
                 }

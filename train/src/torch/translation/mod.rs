@@ -29,11 +29,17 @@ enum Start {
     Scratch,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Jitter {
+    Off,
+    On,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
 enum Width {
     /// An eighth of each layer's channels: seconds a run on one core
     Eighth,
-    /// The paper's VGG16: up to half an hour a run on one core
+    /// The paper's VGG16: minutes a run on one core
     Full,
 }
 
@@ -46,9 +52,12 @@ pub struct Translation {
     out: PathBuf,
     #[command(flatten)]
     runs: Runs,
-    /// The half of the design to run
+    /// Start VGG16 from ImageNet's weights, from random ones, or both
     #[arg(long, value_delimiter = ',', default_values = ["pretrained", "scratch"])]
     start: Vec<Start>,
+    /// Train without jitter, with it, or both
+    #[arg(long, value_delimiter = ',', default_values = ["off", "on"])]
+    jitter: Vec<Jitter>,
     /// The pretrained VGG16, under timm's names: a safetensors or .pth file, or hf:OWNER/NAME
     #[arg(long, value_name = "WEIGHTS", default_value = "hf:timm/vgg16.tv_in1k")]
     from: PathBuf,
@@ -119,8 +128,9 @@ impl Translation {
         ledger: &mut Ledger,
         mut run: impl FnMut(Condition, u64) -> Result<Outcome>,
     ) -> Result<Vec<Row>> {
-        let conditions = self.necks().map(|neck| [false, true].map(|jitter| Condition { neck, jitter }));
-        let mut rows: Vec<_> = conditions.as_flattened().iter().map(|&condition| (condition, Vec::new())).collect();
+        let jitters = [Jitter::Off, Jitter::On].into_iter().filter(|jitter| self.jitter.contains(jitter));
+        let crossed = |neck| jitters.clone().map(move |jitter| Condition { neck, jitter: jitter == Jitter::On });
+        let mut rows: Vec<_> = self.necks().into_iter().flat_map(crossed).map(|it| (it, Vec::new())).collect();
         for seed in self.runs.seeds() {
             for (condition, outcomes) in &mut rows {
                 let name = format!("{family} ({net}), {condition}, seed {seed}");
@@ -131,16 +141,16 @@ impl Translation {
     }
 
     fn report(&self, objects: Objects, rows: Vec<Row>) -> Report {
-        let conditions = [
-            ("data", self.objects.display().to_string()),
-            ("seed", self.runs.seed.to_string()),
-            ("pretrained", self.from.display().to_string()),
-            ("from scratch", self.width.name().into()),
-        ];
+        let nets = self.start.iter().map(|start| match start {
+            Start::Pretrained => ("pretrained", self.from.display().to_string()),
+            Start::Scratch => ("from scratch", self.width.name().into()),
+        });
+        let conditions =
+            nets.chain([("data", self.objects.display().to_string()), ("seed", self.runs.seed.to_string())]);
         Report {
             format: Report::FORMAT,
             name: self.out.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            conditions: conditions.into_iter().map(|(name, value)| (name.into(), value)).collect(),
+            conditions: conditions.map(|(name, value)| (name.into(), value)).collect(),
             coverage: objects.coverage,
             results: Results::Translation(Scores { rows }),
         }
