@@ -4,13 +4,14 @@
 //! where an object is only while it learns.
 
 use std::f32::consts::FRAC_1_SQRT_2;
+use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
 use ndarray::{Array1, Array2, Array3, Axis, s};
 use rayon::prelude::*;
 
 use super::design::{BLANK, CANVAS, OBJECT, Place};
-use super::{Family, Objects, Outcome, Row, Runs};
+use super::{Family, Objects, Outcome, Row, at_each_place};
 use crate::geometry::Size;
 use crate::net::{Answer, Net, Output, Wanted};
 use crate::picture::Picture;
@@ -29,29 +30,23 @@ const CONTRAST: f32 = 4.0;
 
 const GAZES: [&str; 2] = ["gaze fixed", "saccades"];
 const CELLS: Wanted = Wanted { embedding: true, maps: false, logits: false, classes: false };
-const PROGRESS_EVERY: usize = 50;
 
 /// One row for each gaze. Runs differ only in their classes, so each canvas is looked at once.
-pub fn rows(net: &Net, objects: &Objects, runs: Runs) -> Result<Vec<Row>> {
-    let (observer, places) = (Observer::new(net, objects)?, Place::tested());
+pub fn rows(net: &Net, objects: &Objects, seeds: Range<u64>) -> Result<Vec<Row>> {
+    let observer = Observer::new(net, objects)?;
     let memories = observer.impressions(Place::TRAINED)?.map(Memory::new);
-    let mut recalled = GAZES.map(|_| Vec::new());
-    for (done, &place) in (1usize..).zip(&places) {
-        for ((recalled, memory), seen) in recalled.iter_mut().zip(&memories).zip(observer.impressions(place)?) {
-            recalled.push(memory.recall(&seen));
-        }
-        if done.is_multiple_of(PROGRESS_EVERY) {
-            log::info!("our net has been tested at {done} of {} places", places.len());
-        }
-    }
-    let row = |(gaze, recalled): (&str, Vec<Vec<usize>>)| {
+    let recalled = at_each_place("our net", |place| {
+        let seen = observer.impressions(place)?;
+        Ok([0, 1].map(|gaze| memories[gaze].recall(&seen[gaze])))
+    })?;
+    let row = |(gaze, name): (usize, &str)| {
         let outcome = |classes: Vec<bool>| {
-            let choices: Vec<Vec<_>> = recalled.iter().map(|all| all.iter().map(|&it| classes[it]).collect()).collect();
-            Outcome::new(choices[0] == classes, choices, &classes)
+            let chosen = |at_place: &[Vec<usize>; 2]| Vec::from_iter(at_place[gaze].iter().map(|&it| classes[it]));
+            Outcome::new(chosen(&recalled[0]) == classes, recalled.iter().map(chosen), &classes)
         };
-        Row::new(Family::Ours, gaze.into(), &Vec::from_iter(runs.seeds().map(|seed| outcome(objects.classes(seed)))))
+        Row::new(Family::Ours, name.into(), &Vec::from_iter(seeds.clone().map(|seed| outcome(objects.classes(seed)))))
     };
-    Ok(GAZES.into_iter().zip(recalled).map(row).collect())
+    Ok(GAZES.into_iter().enumerate().map(row).collect())
 }
 
 /// The logits that each object gave when it was learnt, as directions from their mean.

@@ -6,27 +6,62 @@ mod figures;
 mod gaze;
 mod objects;
 mod scores;
+mod taught;
 
 use std::ops::Range;
+use std::path::PathBuf;
 
+use anyhow::Result;
+
+use self::design::Place;
 pub(super) use self::figures::figures;
-pub use self::gaze::rows;
 pub use self::objects::Objects;
 pub use self::scores::{Family, Outcome, Row, Scores};
+use crate::net::Net;
 
-/// The replications of each condition.
-#[derive(Clone, Copy, clap::Args)]
-pub struct Runs {
+const PLACES_A_MESSAGE: usize = 100;
+
+/// What both commands ask of their user.
+#[derive(clap::Args)]
+pub struct Study {
+    /// A folder with a picture of each object, on white or with alpha. Its first half pairs up with its second
+    pub objects: PathBuf,
     /// How many times each condition is run, each time with other classes
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..=1000))]
-    pub runs: u16,
+    runs: u16,
     /// That of the first run; the others count up from it
     #[arg(long, default_value_t = 0)]
-    pub seed: u32,
+    seed: u32,
+    /// Add a row in which `teach` and `locate` tell each object from its partner. It takes minutes
+    #[arg(long)]
+    taught: bool,
 }
 
-impl Runs {
-    pub fn seeds(self) -> Range<u64> {
+impl Study {
+    pub fn seeds(&self) -> Range<u64> {
         u64::from(self.seed)..u64::from(self.seed) + u64::from(self.runs)
     }
+
+    /// For a report.
+    pub fn conditions(&self) -> [(&'static str, String); 2] {
+        [("data", self.objects.display().to_string()), ("seed", self.seed.to_string())]
+    }
+
+    pub fn our_rows(&self, net: &Net, objects: &Objects) -> Result<Vec<Row>> {
+        let mut rows = gaze::rows(net, objects, self.seeds())?;
+        rows.extend(self.taught.then(|| taught::row(net, objects)).transpose()?);
+        Ok(rows)
+    }
+}
+
+/// Runs a test at each of [`Place::tested`], and says now and then how far it is.
+fn at_each_place<T>(tested: &str, test: impl Fn(Place) -> Result<T>) -> Result<Vec<T>> {
+    let places = Place::tested();
+    let test = |(done, &place): (usize, &Place)| {
+        if done.is_multiple_of(PLACES_A_MESSAGE) {
+            log::info!("testing {tested} at place {} of {}", done + 1, places.len());
+        }
+        test(place)
+    };
+    places.iter().enumerate().map(test).collect()
 }

@@ -11,7 +11,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use fovea_edge::eval::translation::{self, Family, Objects, Outcome, Row, Runs, Scores};
+use fovea_edge::eval::translation::{Family, Objects, Outcome, Row, Scores, Study};
 use fovea_edge::eval::{Report, Results};
 use fovea_edge::net::{Device, Model, Net};
 
@@ -45,13 +45,11 @@ enum Width {
 
 #[derive(clap::Args)]
 pub struct Translation {
-    /// A folder with a picture of each object, on white or with alpha. Its first half pairs up with its second
-    objects: PathBuf,
     /// Gets result.json and the plots. It keeps each run, so the same command again resumes
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     #[command(flatten)]
-    runs: Runs,
+    study: Study,
     /// Start VGG16 from ImageNet's weights, from random ones, or both
     #[arg(long, value_delimiter = ',', default_values = ["pretrained", "scratch"])]
     start: Vec<Start>,
@@ -76,7 +74,7 @@ pub struct Translation {
 
 impl Translation {
     pub fn run(self) -> Result<()> {
-        let objects = Objects::open(&self.objects)?;
+        let objects = Objects::open(&self.study.objects)?;
         let (experiment, _lock) =
             (Experiment { objects: &objects, machine: self.machine.start()? }, run::lock(&self.out)?);
         let (mut ledger, mut rows) = (Ledger::open(&self.out, &objects)?, Vec::new());
@@ -86,7 +84,7 @@ impl Translation {
         if self.start.contains(&Start::Scratch) {
             rows.extend(self.scratch(experiment, &mut ledger)?);
         }
-        rows.extend(translation::rows(&Net::new(Model::builtin()?, Device::Auto)?, &objects, self.runs)?);
+        rows.extend(self.study.our_rows(&Net::new(Model::builtin()?, Device::Auto)?, &objects)?);
         let report = self.report(objects, rows);
         report.save(&self.out)?;
         let text = if self.json { serde_json::to_string(&report)? } else { report.to_string() };
@@ -131,7 +129,7 @@ impl Translation {
         let jitters = [Jitter::Off, Jitter::On].into_iter().filter(|jitter| self.jitter.contains(jitter));
         let crossed = |neck| jitters.clone().map(move |jitter| Condition { neck, jitter: jitter == Jitter::On });
         let mut rows: Vec<_> = self.necks().into_iter().flat_map(crossed).map(|it| (it, Vec::new())).collect();
-        for seed in self.runs.seeds() {
+        for seed in self.study.seeds() {
             for (condition, outcomes) in &mut rows {
                 let name = format!("{family} ({net}), {condition}, seed {seed}");
                 outcomes.push(ledger.outcome(name, || run(*condition, seed))?);
@@ -145,8 +143,7 @@ impl Translation {
             Start::Pretrained => ("pretrained", self.from.display().to_string()),
             Start::Scratch => ("from scratch", self.width.name().into()),
         });
-        let conditions =
-            nets.chain([("data", self.objects.display().to_string()), ("seed", self.runs.seed.to_string())]);
+        let conditions = nets.chain(self.study.conditions());
         Report {
             format: Report::FORMAT,
             name: self.out.file_name().unwrap_or_default().to_string_lossy().into_owned(),
