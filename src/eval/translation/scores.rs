@@ -68,7 +68,7 @@ impl fmt::Display for Family {
 pub struct Row {
     pub family: Family,
     pub condition: String,
-    /// The runs whose training reached 100%. The others count in the means too.
+    /// The runs whose training reached 100%. As in the paper, the means are of those alone, if there are any.
     pub learnt: Rate,
     /// Each displacement in pixels, with its accuracy.
     pub displaced: Vec<(u32, Mean)>,
@@ -81,12 +81,13 @@ impl Row {
     pub fn new(family: Family, condition: String, runs: &[Outcome]) -> Self {
         let mut displaced: Vec<_> = design::displacements().map(|by| (by, Mean::default())).collect();
         let (mut grid, mut whole_grid) = ([[Mean::default(); GRID]; GRID], Mean::default());
-        for Outcome { accuracy, .. } in runs {
+        let learnt: Rate = runs.iter().map(|run| run.learnt).collect();
+        for Outcome { accuracy, .. } in runs.iter().filter(|run| run.learnt || learnt.hits == 0) {
             let means = displaced.iter_mut().map(|(_, mean)| mean).chain(grid.as_flattened_mut());
             means.zip(accuracy).for_each(|(mean, &accuracy)| mean.record(accuracy.into()));
             whole_grid.record(f64::from(accuracy.iter().skip(displaced.len()).sum::<f32>()) / (GRID * GRID) as f64);
         }
-        Self { family, condition, learnt: runs.iter().map(|run| run.learnt).collect(), displaced, grid, whole_grid }
+        Self { family, condition, learnt, displaced, grid, whole_grid }
     }
 }
 
@@ -122,17 +123,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_row_keeps_each_place_apart() {
+    fn a_row_keeps_each_place_apart_and_leaves_out_a_run_that_did_not_learn() {
         let classes = [true, false];
         let run = |reach: u32| {
             let choice = |place: Place| vec![true, place.left > reach];
-            Outcome::new(reach > 50, Place::tested().into_iter().map(choice), &classes)
+            Outcome::new(reach > 0, Place::tested().into_iter().map(choice), &classes)
         };
-        let row = Row::new(Family::Ours, "near the left".into(), &[run(42), run(72)]);
+        let row = Row::new(Family::Ours, "near the left".into(), &[run(42), run(72), run(0)]);
         assert_eq!([0, 2, 3, 6, 7].map(|step| row.displaced[step].1.mean), [1.0, 1.0, 0.75, 0.75, 0.5]);
         assert_eq!([row.grid[18][4].mean, row.grid[0][5].mean, row.grid[4][18].mean], [1.0, 0.75, 0.5]);
         assert!((row.whole_grid.mean - (0.5 + 6.5 / 38.0)).abs() < 1e-6);
         let table = Scores { rows: vec![row] }.to_string();
-        assert!(table.contains("1.00 ±0.00") && table.contains("0.75 ±0.49") && table.contains("1 of 2"), "{table}");
+        assert!(table.contains("1.00 ±0.00") && table.contains("0.75 ±0.49") && table.contains("2 of 3"), "{table}");
     }
 }
