@@ -7,6 +7,7 @@ use clap::Args;
 use fovea_edge::geometry::Pixel;
 use fovea_edge::net::Net;
 use fovea_edge::photo;
+use fovea_edge::picture::Picture;
 use fovea_edge::teach::{self, Added, Count, Example, MAX_EXAMPLES, Name, Role, Store, Subject};
 use serde::Serialize;
 
@@ -129,7 +130,8 @@ fn take_all(net: &Net, name: &Name, shown: &[Shown]) -> Result<(Vec<Example>, Ve
 
 impl Shown {
     fn take(&self, net: &Net, name: &Name) -> Result<(Example, Taken)> {
-        let (picture, image) = (photo::open(&self.photo)?, self.photo.display().to_string());
+        let (picture, image) =
+            (Picture::try_from(photo::open_on_white(&self.photo)?)?, self.photo.display().to_string());
         let failed = || format!("cannot teach from {image}");
         let subject @ Subject { at, radius } =
             Subject::find(net, &picture, self.at, self.radius).with_context(failed)?;

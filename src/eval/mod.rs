@@ -14,6 +14,7 @@ mod report;
 mod staging;
 mod survey;
 mod table;
+pub mod teaching;
 pub mod tracking;
 pub mod translation;
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use image::imageops;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -12,8 +12,10 @@ use serde::Serialize;
 use super::Rate;
 use crate::gaze::{Motion, Sight, State, Tracker};
 use crate::geometry::{Bounds, Pixel, Size, Time};
+use crate::net::{Net, Target};
 use crate::photo;
 use crate::picture::Picture;
+use crate::teach::{self, Example, Role};
 
 /// A drifting crop's share of each side.
 const CROP: f32 = 0.7;
@@ -29,6 +31,12 @@ pub struct Scores {
     /// Frames in the tracking state with the answer inside the box. Those before the lock count as misses.
     pub tracked: Rate,
     pub always_the_centre: Rate,
+}
+
+/// Learns a target as a tap on the middle of a frame's box would teach it.
+pub fn teach(net: &Net, (frame, bounds): &(PathBuf, Bounds)) -> Result<Target> {
+    let example = Example::take(net, &photo::open(frame)?, Some(bounds.centre()), None, Role::Target);
+    teach::learn(net, "target", &[example.with_context(|| format!("cannot teach from {}", frame.display()))?])
 }
 
 /// With a `drift` seed, the tracker sees only a crop that wanders about the frames.

@@ -3,9 +3,9 @@
 use ndarray::aview1;
 
 use super::Direction;
-use crate::geometry::{Pixel, Size, Time};
+use crate::geometry::{Pixel, Time};
 use crate::retina::Fixation;
-use crate::search::{Appearance, Sighting};
+use crate::search::Appearance;
 
 /// The radii of the glimpses that examine a candidate, in turn, in close-ups.
 const RADII: [f32; 3] = [1.0, 1.5, 0.7];
@@ -51,8 +51,8 @@ pub(super) enum Verdict {
 
 impl Candidate {
     /// One that `failed_before` needs every glimpse: with enough tries, a lure would pass a short test by luck.
-    pub fn new(direction: Direction, size: Size, failed_before: bool, now: Time) -> Self {
-        let (radius, fewest) = (Sighting::FIRST_RADIUS * size.long_side(), if failed_before { MOST } else { FEWEST });
+    pub fn new(direction: Direction, radius: f32, failed_before: bool, now: Time) -> Self {
+        let fewest = if failed_before { MOST } else { FEWEST };
         Self { direction, radius, appearance: None, margins: Vec::new(), fewest, first_seen: now }
     }
 

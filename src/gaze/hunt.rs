@@ -17,6 +17,9 @@ const EXAMINATIONS_A_FRAME: usize = 2;
 /// The margin at which the belief's best place becomes a candidate.
 const PROMISING: f32 = -1.0;
 
+/// After one exploring glimpse in so many, a taught target's candidate is chosen by its colours instead.
+const PATCH_EVERY: usize = 4;
+
 /// Glimpses that explore each stop of the scan before the head moves on.
 const GLIMPSES_A_STOP: usize = 16;
 
@@ -48,9 +51,10 @@ pub(super) struct Progress {
 struct Stop {
     pose: Pose,
     since: Time,
-    /// Exploring glimpses that it has had since the head came, and that it gets.
+    /// Exploring glimpses that it has had since the head came.
     explored: usize,
-    glimpses: usize,
+    /// Whether it faces a doubtful candidate, rather than being part of the scan.
+    faces_doubt: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -69,7 +73,7 @@ pub(super) struct Hunt {
 impl Hunt {
     /// Looks first from `pose`.
     pub fn new(pose: Pose, now: Time) -> Self {
-        let (memory, stop) = (Memory::default(), Stop { pose, since: now, explored: 0, glimpses: GLIMPSES_A_STOP });
+        let (memory, stop) = (Memory::default(), Stop { pose, since: now, explored: 0, faces_doubt: false });
         Self { memory, candidate: None, failed: Vec::new(), doubt: None, scan: None, stop, turn: 0 }
     }
 
@@ -113,15 +117,17 @@ impl Hunt {
 
     /// Takes a glimpse where the belief wants one, and makes a candidate of the best place if it is promising.
     fn explore(&mut self, look: &mut Look, belief: &mut Belief) -> Result<()> {
-        let (shunned, suspect) = (self.failures(look, INHIBITION), self.failures(look, GRUDGE));
+        let shunned = self.failures(look, INHIBITION);
         belief.merge(&look.glimpse(belief.next_fixation(&shunned).varied(self.turn))?.map);
+        let patch = if self.turn.is_multiple_of(PATCH_EVERY) { look.patch(&shunned)? } else { None };
         self.turn += 1;
         self.stop.explored += 1;
-        let (best, log_odds) = belief.best(&shunned);
-        if look.margin(log_odds) > PROMISING {
-            let failed_before = suspect.iter().any(|spot| spot.contains(best));
+        let (centre, log_odds) = belief.best(&shunned);
+        let believed = Spot { centre, radius: Sighting::FIRST_RADIUS * look.view.lens.size.long_side() };
+        if let Some(Spot { centre, radius }) = patch.or((look.margin(log_odds) > PROMISING).then_some(believed)) {
+            let failed_before = self.failures(look, GRUDGE).iter().any(|spot| spot.contains(centre));
             self.candidate =
-                Some(Candidate::new(look.steady.direction(best), look.view.lens.size, failed_before, look.sight.time));
+                Some(Candidate::new(look.steady.direction(centre), radius, failed_before, look.sight.time));
         }
         Ok(())
     }
@@ -142,9 +148,9 @@ impl Hunt {
         else {
             return Ok(None);
         };
-        let glimpse = look.glimpse(candidate.examination(at, look.close_up(candidate.radius)))?;
+        let (glimpse, margin) = look.examine(candidate.examination(at, look.close_up(candidate.radius)))?;
         belief.merge(&glimpse.map);
-        candidate.record(look.margin(glimpse.centred));
+        candidate.record(margin);
         candidate.appearance = Appearance::at_fixation(&glimpse);
         let Sighting { centre, radius, .. } =
             Sighting::near_fixation(&glimpse, candidate.radius, candidate.appearance.as_ref());
@@ -163,24 +169,24 @@ impl Hunt {
 
     /// Once this stop is explored, turns the head to its doubtful candidate or else to the scan's next stop.
     fn move_on(&mut self, look: &Look, rig: &Rig) {
-        let (Stop { pose, since, explored, glimpses }, now) = (self.stop, look.sight.time);
+        let (Stop { pose, since, explored, faces_doubt }, now) = (self.stop, look.sight.time);
         let field = look.view.lens.field();
         if (look.sight.head.pose - pose).magnitude() > field[1] / 10.0 && now - since < PATIENCE {
             self.stop.explored = 0;
         }
-        if explored < glimpses || self.candidate.is_some() {
+        if explored < if faces_doubt { GLIMPSES_A_DOUBT } else { GLIMPSES_A_STOP } || self.candidate.is_some() {
             return;
         }
-        let doubt = self.doubt.take().filter(|_| glimpses == GLIMPSES_A_STOP);
-        let (pose, glimpses) = match doubt {
-            Some(doubt) => (rig.reach().nearest(look.bearing(doubt.direction)), GLIMPSES_A_DOUBT),
+        let doubt = self.doubt.take().filter(|_| !faces_doubt);
+        let pose = match &doubt {
+            Some(doubt) => rig.reach().nearest(look.bearing(doubt.direction)),
             None => {
                 // However the camera is rolled, it sees at least its shorter side along both axes.
                 let is_level = rig.mount.roll.to_radians().sin().abs() < 0.3;
                 let field = if is_level { field } else { [field[0].min(field[1]); 2] };
-                (self.scan.get_or_insert_with(|| Scan::new(rig.reach(), field, pose)).advance(), GLIMPSES_A_STOP)
+                self.scan.get_or_insert_with(|| Scan::new(rig.reach(), field, pose)).advance()
             }
         };
-        self.stop = Stop { pose, since: now, explored: 0, glimpses };
+        self.stop = Stop { pose, since: now, explored: 0, faces_doubt: doubt.is_some() };
     }
 }

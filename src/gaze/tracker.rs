@@ -14,10 +14,13 @@ use crate::geometry::{Pixel, Pose, Time};
 use crate::net::{Net, Target};
 use crate::picture::Picture;
 use crate::retina::{Fixation, Retina};
-use crate::search::{Appearance, Cue, Glimpse, Policy, close_up};
+use crate::search::{Appearance, Cue, Glimpse, Policy, Spot, best_patch, close_up};
 
 /// After a loss the head first looks where the target would be this many seconds after it was last seen.
 const FOLLOW_THROUGH: f64 = 0.8;
+
+/// The log-odds by which a map's peak must exceed what its mean would need.
+const PEAK: f32 = 1.5;
 
 /// A frame, and the state of the robot when it was captured.
 #[derive(Clone, Debug)]
@@ -163,10 +166,27 @@ impl Look<'_> {
         self.cue().glimpse(self.eye.search, fixation)
     }
 
+    /// A glimpse of a candidate, and the margin that it gives it.
+    ///
+    /// A small target fills few of the fovea's cells, so a trained map's peak tells it from a broad lure better than
+    /// the mean does.
+    pub fn examine(&mut self, fixation: Fixation) -> Result<(Glimpse, f32)> {
+        self.fixations.push(fixation);
+        let glimpse = self.cue().examine(self.eye.search, fixation)?;
+        let log_odds = if self.eye.target.map.is_some() { glimpse.map.inner_peak() - PEAK } else { glimpse.centred };
+        Ok((glimpse, self.margin(log_odds)))
+    }
+
     /// With the pursuit retina: see [`Cue::follow`].
     pub fn follow(&mut self, appearance: &Appearance, fixation: Fixation) -> Result<Glimpse> {
         self.fixations.push(fixation);
         self.cue().follow(appearance, self.eye.pursuit, fixation)
+    }
+
+    /// For a taught target, the patch outside the `shunned` spots whose colours are most like its own.
+    pub fn patch(&self, shunned: &[Spot]) -> Result<Option<Spot>> {
+        let Some(template) = self.eye.target.template() else { return Ok(None) };
+        Ok(best_patch(&template.patches(&self.sight.picture)?, shunned))
     }
 
     fn cue(&self) -> Cue<'_> {

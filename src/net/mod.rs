@@ -22,7 +22,7 @@ use rayon::prelude::*;
 pub use self::answer::{Answer, Output, Wanted};
 pub use self::int8::Kernel;
 use self::int8::Threads;
-pub use self::model::{Calibration, Metadata, Model};
+pub use self::model::{Calibration, Metadata, Model, probability};
 use self::program::{Program, Shape};
 pub use self::target::Target;
 use crate::picture::Picture;

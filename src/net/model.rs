@@ -36,8 +36,12 @@ pub struct Calibration {
 
 impl Calibration {
     pub fn probability(self, score: f32) -> f32 {
-        1.0 / (1.0 + (-self.slope * score - self.offset).exp())
+        probability(self.slope * score + self.offset)
     }
+}
+
+pub fn probability(log_odds: f32) -> f32 {
+    1.0 / (1.0 + (-log_odds).exp())
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, RgbImage};
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, RgbImage, RgbaImage, imageops};
 
 use crate::geometry::Size;
 use crate::picture::{Format, Layout, MAX_SIDE, Picture};
@@ -46,6 +46,38 @@ pub fn open_rgb(path: &Path) -> Result<RgbImage> {
         return Ok(picture.to_rgb());
     }
     RgbImage::from_raw(width, height, picture.into_bytes()).context("the decoder left too few pixels")
+}
+
+/// As [`open_rgb`], with the alpha of a cut-out.
+pub fn open_rgba(path: &Path) -> Result<RgbaImage> {
+    let colours = open_rgb(path)?;
+    Ok(cut_out(path)?.unwrap_or_else(|| DynamicImage::from(colours).into_rgba8()))
+}
+
+/// `None` for a picture with no alpha.
+fn cut_out(path: &Path) -> Result<Option<RgbaImage>> {
+    let with_alpha = || {
+        let mut file = BufReader::new(file(path)?);
+        let format = format(file.fill_buf()?)?;
+        let decoder = (format != ImageFormat::Jpeg).then(|| decoder(file, format)).transpose()?;
+        let Some(mut decoder) = decoder.filter(|decoder| decoder.color_type().has_alpha()) else {
+            return Ok(None);
+        };
+        let orientation = decoder.orientation()?;
+        let mut image = DynamicImage::from_decoder(decoder)?;
+        image.apply_orientation(orientation);
+        anyhow::Ok(Some(image.into_rgba8()))
+    };
+    with_alpha().with_context(|| cannot_read(path))
+}
+
+/// As [`open_rgb`], with white showing through a cut-out. Its file may keep the old background under the clear pixels.
+pub fn open_on_white(path: &Path) -> Result<RgbImage> {
+    let colours = open_rgb(path)?;
+    let Some(layer) = cut_out(path)? else { return Ok(colours) };
+    let mut shown = RgbaImage::from_pixel(layer.width(), layer.height(), [u8::MAX; 4].into());
+    imageops::overlay(&mut shown, &layer, 0, 0);
+    Ok(DynamicImage::from(shown).into_rgb8())
 }
 
 /// The upright size, from the header alone.

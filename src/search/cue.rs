@@ -5,7 +5,7 @@ use ndarray::{Array2, Array3, ArrayView1, Axis};
 
 use super::Appearance;
 use super::likelihood::{LikelihoodMap, class_log_odds, interpolate};
-use crate::net::template::{Impression, Match};
+use crate::net::template::Impression;
 use crate::net::{Answer, Net, Output, Target, Wanted};
 use crate::picture::Picture;
 use crate::retina::{Fixation, Retina};
@@ -21,13 +21,14 @@ const PRIOR_DISCOUNT: f32 = 0.3;
 const ALIKE: f32 = 0.6;
 const LIKENESS: f32 = 12.0;
 
-/// A taught target is judged from this many of its own radii.
-const FITTED: f32 = 2.8;
+/// A taught target is judged from this many of its own radii, and from no less than this share of the long side.
+const FITTED: f32 = 3.4;
+const CLOSEST: f32 = 0.05;
 
 /// The radius of a glimpse that checks a thing of about `radius`. Both are shares of the picture's long side.
 pub fn close_up(target: &Target, radius: f32) -> f32 {
     if target.is_taught() {
-        return (FITTED * radius).clamp(0.05, 1.0);
+        return (FITTED * radius).clamp(CLOSEST, 1.0);
     }
     // A map judges best from near by, but the classes need to see all of a thing.
     if target.map.is_some() { 0.2 } else { 0.35 }
@@ -61,8 +62,7 @@ impl Cue<'_> {
         }
         if let Some(template) = target.template() {
             let impression = Impression::take(self.net, self.picture, retina, fixation)?;
-            let Match { log_odds, centred } = template.compare(&impression, fixation.radius / FITTED);
-            return Ok(Glimpse { centred, ..Glimpse::new(log_odds, impression.answer, retina, fixation) });
+            return Ok(Glimpse::new(template.compare(&impression).map(), impression.answer, retina, fixation));
         }
         let wanted = Wanted { maps: target.group_map.is_some(), logits: true, classes: true, embedding: false };
         let answer = self.look(retina, fixation, wanted)?;
@@ -76,6 +76,15 @@ impl Cue<'_> {
         };
         let centred = class_log_odds(answer.logits.view(), &target.classes) + lift;
         Ok(Glimpse { centred, ..Glimpse::new(log_odds, answer, retina, fixation) })
+    }
+
+    /// A glimpse whose `centred` is to decide. For a taught target that takes more than its map, and a [`close_up`].
+    pub fn examine(self, retina: Retina, fixation: Fixation) -> Result<Glimpse> {
+        let Some(template) = self.target.template() else { return self.glimpse(retina, fixation) };
+        let impression = Impression::take(self.net, self.picture, retina, fixation)?;
+        let comparison = template.compare(&impression);
+        let (map, centred) = (comparison.map(), comparison.verdict(self.picture, fixation.radius / FITTED)?);
+        Ok(Glimpse { centred, ..Glimpse::new(map, impression.answer, retina, fixation) })
     }
 
     /// A glimpse for a retina too small to classify with. It shows where a found target has gone, by the map of its

@@ -50,7 +50,7 @@ pub fn locate(net: &Net, picture: &Picture, target: &Target) -> Result<Located> 
     let fixations = views(picture.size(), retina);
     let judged = if target.is_taught() {
         let cue = Cue { net, picture, target, embedding: false };
-        let verdict = |&view: &Fixation| cue.glimpse(retina, view).map(|glimpse| (glimpse.centred, glimpse.centred));
+        let verdict = |&view: &Fixation| cue.examine(retina, view).map(|glimpse| (glimpse.centred, glimpse.centred));
         fixations.par_iter().map(verdict).collect::<Result<_>>()?
     } else {
         judge(net, picture, target, &fixations)?

@@ -37,6 +37,11 @@ impl LikelihoodMap {
         let rings = self.log_odds.nrows();
         self.log_odds.slice_axis(Axis(0), (rings - rings.div_ceil(4)..).into()).mean().unwrap_or(f32::MIN)
     }
+
+    /// The greatest log-odds in the inner half of the rings.
+    pub fn inner_peak(&self) -> f32 {
+        self.log_odds.slice_axis(Axis(0), (self.log_odds.nrows() / 2..).into()).fold(f32::MIN, |most, &it| most.max(it))
+    }
 }
 
 /// Reads a map `inward` of the way from its rim to its fovea and `turns` around it. Only the wedges wrap.
@@ -48,10 +53,6 @@ pub(super) fn interpolate(map: ArrayView2<f32>, inward: f32, turns: f32) -> f32 
     let mix = |from: f32, to: f32, share: f32| from + (to - from) * share;
     let around = |ring| mix(map[[ring, before % wedges]], map[[ring, (before + 1) % wedges]], wedge - before as f32);
     mix(around(outer), around((outer + 1).min(rings - 1)), ring - outer as f32)
-}
-
-pub fn probability(log_odds: f32) -> f32 {
-    1.0 / (1.0 + (-log_odds).exp())
 }
 
 /// The log-odds that the softmax of `logits` gives to `classes` together.

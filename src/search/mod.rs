@@ -16,11 +16,13 @@ pub use self::appearance::Appearance;
 pub use self::belief::{Belief, Evidence, Spot};
 pub use self::classify::classify;
 pub use self::cue::{Cue, Glimpse, close_up};
-pub use self::likelihood::{LikelihoodMap, class_log_odds, probability};
+pub use self::likelihood::{LikelihoodMap, class_log_odds};
 pub use self::saccades::{Policy, locate};
 pub use self::sighting::Sighting;
+pub(crate) use self::taught::best_patch;
 use crate::geometry::Pixel;
 use crate::net::Target;
+pub use crate::net::probability;
 use crate::retina::Fixation;
 
 /// A search's answer.

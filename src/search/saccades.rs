@@ -49,15 +49,15 @@ impl Policy {
 
 /// A target is found only where a glimpse was centred on it.
 pub fn locate(net: &Net, picture: &Picture, target: &Target, policy: &Policy) -> Result<Located> {
-    if target.is_taught() {
-        return taught::locate(Cue { net, picture, target, embedding: false }, policy);
+    let cue = Cue { net, picture, target, embedding: false };
+    if let Some(template) = target.template() {
+        return taught::locate(cue, template, policy);
     }
     let (long_side, threshold) = (picture.size().long_side(), target.calibration.threshold);
     let mut belief = Belief::new(picture.size());
     let mut fixations = Vec::new();
     // The places that a close-up has checked, each with its score.
     let mut checks: Vec<(Spot, f32)> = Vec::new();
-    let check_of = |checks: &[(Spot, f32)], place: Pixel| checks.iter().find(|(spot, _)| spot.contains(place)).copied();
     for turn in 0..policy.glimpses {
         let (best, believed) = belief.best(&[]);
         let bar = if turn + 1 == policy.glimpses && policy.glimpses > SHORT { HOPELESS } else { PROMISING };
@@ -67,8 +67,7 @@ pub fn locate(net: &Net, picture: &Picture, target: &Target, policy: &Policy) ->
         } else {
             belief.next_fixation(&[])
         };
-        let glimpse =
-            Cue { net, picture, target, embedding: false }.glimpse(policy.retina(net), fixation.varied(turn))?;
+        let glimpse = cue.glimpse(policy.retina(net), fixation.varied(turn))?;
         belief.merge(&glimpse.map);
         fixations.push(glimpse.map.fixation);
         if is_check {
@@ -81,10 +80,18 @@ pub fn locate(net: &Net, picture: &Picture, target: &Target, policy: &Policy) ->
     }
     let (best, believed) = belief.best(&[]);
     let was_fixated = fixations.iter().any(|fixation| fixation.at.distance(best) <= CHECKED * long_side);
-    let unchecked = (best, if was_fixated { believed.min(threshold + SURE) } else { believed.min(threshold) });
-    let (at, score) = check_of(&checks, best).map_or(unchecked, |(_, score)| (best, score));
-    // An earlier check may have done better than the place that is now believed most.
-    let checked = checks.iter().map(|(spot, score)| (spot.centre, *score));
-    let (at, score) = checked.fold((at, score), |best, next| if next.1 > best.1.max(threshold) { next } else { best });
+    let unchecked = believed.min(if was_fixated { threshold + SURE } else { threshold });
+    let (at, score) = answer((best, check_of(&checks, best).unwrap_or(unchecked)), &checks, threshold);
     Ok(Located::new(target, at, score, fixations, belief.log_odds()))
+}
+
+/// The score of the check that speaks for a place.
+fn check_of(checks: &[(Spot, f32)], place: Pixel) -> Option<f32> {
+    checks.iter().find(|(spot, _)| spot.contains(place)).map(|&(_, score)| score)
+}
+
+/// The place that is `believed` most, with its score, unless an earlier check found the target and did better.
+fn answer(believed: (Pixel, f32), checks: &[(Spot, f32)], threshold: f32) -> (Pixel, f32) {
+    let checked = checks.iter().map(|&(spot, score)| (spot.centre, score));
+    checked.fold(believed, |best, next| if next.1 > best.1.max(threshold) { next } else { best })
 }

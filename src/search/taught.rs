@@ -1,44 +1,68 @@
 //! Finds a taught target in one picture.
 //!
-//! Its map lights up on anything of its kind and colour, and only a glimpse that is centred on a thing and fitted to its
-//! size can tell whether it is the target. So the map proposes places, and those glimpses alone decide.
+//! Its colours and its map point at many things, and only a glimpse that is centred on a thing and fitted to its size
+//! can tell whether it is the target. So those propose places, and such glimpses alone decide.
 
 use anyhow::Result;
 
-use super::{Belief, Cue, Located, Policy, Sighting, Spot, close_up};
+use super::{Belief, Cue, Glimpse, Located, Policy, Sighting, Spot, close_up};
 use crate::geometry::Pixel;
+use crate::net::template::{Patch, Template};
 use crate::retina::Fixation;
 
-/// The share of the glimpses that check places, the likeliest first, whatever is believed of them.
-const CHECKING: f32 = 0.4;
-
-/// The belief at which a place is checked at once, and the verdict that ends the search.
-const PROMISING: f32 = 3.0;
+/// The verdict that ends the search. The first check never does, since it may have met a lookalike.
 const SURE: f32 = 2.0;
 
 /// A check speaks for the places at least this near it, as a share of the picture's long side.
 const CHECKED: f32 = 0.05;
 
-pub(super) fn locate(cue: Cue, policy: &Policy) -> Result<Located> {
-    let mut search =
-        Search { cue, policy, belief: Belief::new(cue.picture.size()), checked: Vec::new(), fixations: Vec::new() };
-    let exploring = policy.glimpses - (CHECKING * policy.glimpses as f32) as usize;
-    let mut answer: Option<(Pixel, f32)> = None;
-    for turn in 0..policy.glimpses {
-        let (best, believed) = search.belief.best(&search.checked);
-        if turn < exploring && believed < PROMISING {
-            search.glimpse(search.belief.next_fixation(&search.checked))?;
-            continue;
+/// What each glimpse is spent on, round and round.
+const PLAN: [Step; 8] = {
+    use Step::*;
+    [CheckColours, CheckColours, Explore, CheckBelief, Explore, Explore, CheckColours, CheckBelief]
+};
+
+#[derive(Clone, Copy)]
+enum Step {
+    /// Judges the unchecked patch whose colours are most like the target's.
+    CheckColours,
+    /// Judges the unchecked place that is believed most.
+    CheckBelief,
+    Explore,
+}
+
+pub(super) fn locate(cue: Cue, template: &Template, policy: &Policy) -> Result<Located> {
+    let (size, patches) = (cue.picture.size(), template.patches(cue.picture)?);
+    let mut search = Search { cue, policy, belief: Belief::new(size), checked: Vec::new(), fixations: Vec::new() };
+    let mut answer = (size.centre(), f32::MIN);
+    for (turn, step) in PLAN.into_iter().cycle().take(policy.glimpses).enumerate() {
+        let believed = || Spot {
+            centre: search.belief.best(&search.checked).0,
+            radius: Sighting::FIRST_RADIUS * size.long_side(),
+        };
+        let spot = match step {
+            Step::CheckColours => best_patch(&patches, &search.checked).unwrap_or_else(believed),
+            Step::CheckBelief => believed(),
+            Step::Explore => {
+                search.explore()?;
+                continue;
+            }
+        };
+        let (at, verdict) = search.check(spot)?;
+        if verdict > answer.1 {
+            answer = (at, verdict);
         }
-        let (at, verdict) = search.check(best)?;
-        answer = answer.filter(|&(_, score)| score > verdict).or(Some((at, verdict)));
-        if verdict > SURE {
+        if answer.1 > SURE && turn > 0 {
             break;
         }
     }
-    let (best, believed) = search.belief.best(&[]);
-    let (at, score) = answer.unwrap_or((best, believed.min(cue.target.calibration.threshold)));
-    Ok(Located::new(cue.target, at, score, search.fixations, search.belief.log_odds()))
+    Ok(Located::new(cue.target, answer.0, answer.1, search.fixations, search.belief.log_odds()))
+}
+
+/// The patch with the best score outside the `shunned` spots.
+pub(crate) fn best_patch(patches: &[Patch], shunned: &[Spot]) -> Option<Spot> {
+    let open = patches.iter().filter(|patch| !shunned.iter().any(|spot| spot.contains(patch.centre)));
+    open.max_by(|a, b| a.score.total_cmp(&b.score)).map(|&Patch { centre, radius, .. }| Spot { centre, radius })
 }
 
 struct Search<'a> {
@@ -50,24 +74,28 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Takes a full glimpse into the belief, and gives its verdict.
-    fn glimpse(&mut self, fixation: Fixation) -> Result<f32> {
-        let glimpse = self.cue.glimpse(self.policy.retina(self.cue.net), fixation.varied(self.fixations.len()))?;
-        self.belief.merge(&glimpse.map);
-        self.fixations.push(glimpse.map.fixation);
-        Ok(glimpse.centred)
+    fn explore(&mut self) -> Result<()> {
+        let fixation = self.belief.next_fixation(&self.checked).varied(self.fixations.len());
+        self.cue.glimpse(self.policy.retina(self.cue.net), fixation).map(|glimpse| self.record(&glimpse))
     }
 
-    /// Sizes up the thing at `place` with the smallest retina, then judges it. Gives its middle and the verdict.
-    fn check(&mut self, place: Pixel) -> Result<(Pixel, f32)> {
+    fn record(&mut self, glimpse: &Glimpse) {
+        self.belief.merge(&glimpse.map);
+        self.fixations.push(glimpse.map.fixation);
+    }
+
+    /// Sizes up the thing in `spot` with the smallest retina, then judges it. Gives its middle and the verdict.
+    fn check(&mut self, spot: Spot) -> Result<(Pixel, f32)> {
         let (size, retinas) = (self.cue.picture.size(), &self.cue.net.metadata().retinas);
-        let fitted = |at, radius: f32| Fixation::new(at, close_up(self.cue.target, radius) * size.long_side());
-        let sizing = self.cue.glimpse(retinas[retinas.len() - 1], fitted(place, Sighting::FIRST_RADIUS))?;
+        let (long_side, target) = (size.long_side(), self.cue.target);
+        let fitted = |Spot { centre, radius }| Fixation::new(centre, close_up(target, radius / long_side) * long_side);
+        let sizing = self.cue.glimpse(retinas[retinas.len() - 1], fitted(spot))?;
         self.fixations.push(sizing.map.fixation);
-        let Sighting { centre, radius, .. } =
-            Sighting::near_fixation(&sizing, Sighting::FIRST_RADIUS * size.long_side(), None);
-        let (centre, least) = (size.bounds().nearest(centre), CHECKED * size.long_side());
-        self.checked.extend([Spot { centre: place, radius: least }, Spot { centre, radius: radius.max(least) }]);
-        Ok((centre, self.glimpse(fitted(centre, radius / size.long_side()))?))
+        let Sighting { centre, radius, .. } = Sighting::near_fixation(&sizing, spot.radius, None);
+        let thing = Spot { centre: size.bounds().nearest(centre), radius };
+        self.checked.extend([spot, thing].map(|spot| Spot { radius: spot.radius.max(CHECKED * long_side), ..spot }));
+        let glimpse = self.cue.examine(self.policy.retina(self.cue.net), fitted(thing).varied(self.fixations.len()))?;
+        self.record(&glimpse);
+        Ok((thing.centre, glimpse.centred))
     }
 }

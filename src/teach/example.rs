@@ -15,7 +15,7 @@ use crate::retina::Fixation;
 const MAX_SIDE: f32 = 512.0;
 
 /// The least radius of a thing, in the picture's pixels.
-const MIN_RADIUS: f32 = 4.0;
+const MIN_RADIUS: f32 = 8.0;
 
 /// Half a thing's size, for each unit of the radius of a disc with its area.
 pub(super) const SPRAWL: f32 = 1.25;

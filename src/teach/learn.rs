@@ -9,7 +9,7 @@ use super::outline::Outline;
 use super::sketch::Sketch;
 use super::{Example, Role};
 use crate::geometry::Pixel;
-use crate::net::template::{Colour, Histogram, Impression, Look, Template};
+use crate::net::template::{Colour, Histogram, Impression, Look, Stencil, Template};
 use crate::net::{Net, Target};
 use crate::picture::Picture;
 use crate::retina::Fixation;
@@ -58,7 +58,8 @@ fn study(net: &Net, example: &Example, views: usize) -> Result<Look> {
         let covers = mask.covers(&view);
         Ok((view, covers))
     };
-    Look::new(&(0..views).into_par_iter().map(view).collect::<Result<Vec<_>>>()?, mask.colours())
+    let stencil = Stencil::cut(&picture, middle, radius, |place| mask.share(place) > 0.6)?;
+    Look::new(&(0..views).into_par_iter().map(view).collect::<Result<Vec<_>>>()?, mask.colours(), stencil)
 }
 
 /// How surely each pixel of a sketch of the crop is the thing's.
@@ -88,6 +89,10 @@ impl Mask {
         Ok(Self { sketch, shares })
     }
 
+    fn share(&self, place: Pixel) -> f32 {
+        if self.sketch.contains(place) { self.shares[self.sketch.index(place)] } else { 0.0 }
+    }
+
     /// The thing's middle, and half its size.
     fn disc(&self) -> (Pixel, f32) {
         let total = self.shares.sum().max(f32::MIN_POSITIVE);
@@ -105,9 +110,7 @@ impl Mask {
         let mut covers = Array2::zeros(view.shape);
         for (ring, wedge) in ndarray::indices((READS * rings, READS * wedges)) {
             let (place, _) = view.fixation.cell(view.retina.octaves, (READS * rings, READS * wedges), (ring, wedge));
-            if self.sketch.contains(place) {
-                covers[[ring / READS, wedge / READS]] += self.shares[self.sketch.index(place)] / (READS * READS) as f32;
-            }
+            covers[[ring / READS, wedge / READS]] += self.share(place) / (READS * READS) as f32;
         }
         covers.into_flat()
     }

@@ -10,6 +10,7 @@ mod logging;
 mod manual;
 #[cfg(unix)]
 mod mqtt;
+mod recognition;
 mod replay;
 mod report;
 mod retina;

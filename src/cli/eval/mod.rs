@@ -3,6 +3,7 @@
 mod measurement;
 mod pointing;
 mod rebuild;
+mod teaching;
 mod tracking;
 mod translation;
 
@@ -26,6 +27,8 @@ pub enum Eval {
     Pointing(pointing::Pointing),
     /// Does the main job hold its target through a clip?
     Tracking(tracking::Tracking),
+    /// Is an object that was taught from one photo found in other scenes?
+    Teaching(teaching::Teaching),
     /// Top-1 and top-5 accuracy, by where the retina looks
     Classify(Classify),
     /// Top-1 accuracy under rotation, zoom and translation
@@ -43,6 +46,7 @@ impl Eval {
         match self {
             Self::Pointing(command) => command.run(),
             Self::Tracking(command) => command.run(),
+            Self::Teaching(command) => command.run(),
             Self::Classify(command) => command.run(),
             Self::Attacks(command) => command.run(),
             Self::Translation(command) => command.run(),

@@ -18,8 +18,11 @@ pub struct Tracking {
     /// NAME.csv, with the columns frame, xmin, ymin, xmax and ymax, beside the folder NAME of its frames
     #[arg(required = true, value_name = "CLIP")]
     clips: Vec<PathBuf>,
-    #[arg(long, value_name = "NAME")]
-    target: String,
+    #[arg(long, value_name = "NAME", required_unless_present = "teach")]
+    target: Option<String>,
+    /// Teach the middle of each clip's first box as the target, and score the later frames
+    #[arg(long, conflicts_with = "target")]
+    teach: bool,
     /// How many randomly drifting crops of each clip to follow the target through
     #[arg(long, value_name = "N", default_value_t = 5)]
     drifts: u64,
@@ -33,15 +36,20 @@ pub struct Tracking {
 impl Tracking {
     pub fn run(self) -> Result<()> {
         let net = self.engine.start()?;
-        let (target, policy) = (teach::resolve(&net, &self.target)?.target, self.engine.policy(&net));
+        let named = self.target.as_deref().map(|name| teach::resolve(&net, name)).transpose()?;
+        let policy = self.engine.policy(&net);
         let mut table = Table::default();
         table.row("clip", ["tracked inside the box", "always the centre"]);
         for path in &self.clips {
             let (clip, name) = (dataset::clip(path)?, path.display().to_string());
+            let (target, clip) = match &named {
+                Some(named) => (named.target.clone(), &clip[..]),
+                None => (tracking::teach(&net, &clip[0])?, &clip[1..]),
+            };
             let (mut whole, mut drifting) = (Scores::default(), Scores::default());
             for drift in [None].into_iter().chain((0..self.drifts).map(Some)) {
                 let mut tracker = Tracker::new(net.clone(), target.clone(), Rig::fixed(Lens::USUAL_FOV), &policy)?;
-                tracking::run(&mut tracker, &clip, drift, if drift.is_some() { &mut drifting } else { &mut whole })?;
+                tracking::run(&mut tracker, clip, drift, if drift.is_some() { &mut drifting } else { &mut whole })?;
             }
             table.row(&name, [whole.tracked, whole.always_the_centre]);
             table.row("  in drifting crops", [drifting.tracked, drifting.always_the_centre]);

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use image::imageops::{self, FilterType};
-use image::{DynamicImage, ImageDecoder, ImageReader, Pixel, RgbImage};
+use image::{DynamicImage, RgbImage};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
@@ -55,29 +55,12 @@ impl Objects {
 
 /// Trims a picture's margins, and fits the rest in the middle of a square.
 fn square(path: &Path) -> Result<RgbImage> {
-    let trimmed = trimmed(&on_blank(path)?).with_context(|| format!("{} is all white or clear", path.display()))?;
+    let trimmed =
+        trimmed(&photo::open_on_white(path)?).with_context(|| format!("{} is all white or clear", path.display()))?;
     let fitted = DynamicImage::from(trimmed).resize(OBJECT, OBJECT, FilterType::CatmullRom).into_rgb8();
     let (mut square, margin) = (RgbImage::from_pixel(OBJECT, OBJECT, BLANK), |side| i64::from(OBJECT - side) / 2);
     imageops::replace(&mut square, &fitted, margin(fitted.width()), margin(fitted.height()));
     Ok(square)
-}
-
-/// The upright picture, with the canvas showing through wherever it is clear.
-fn on_blank(path: &Path) -> Result<RgbImage> {
-    // This checks the file, and drops its alpha.
-    let mut colours = photo::open_rgb(path)?;
-    let mut decoder = ImageReader::open(path)?.with_guessed_format()?.into_decoder()?;
-    if decoder.color_type().has_alpha() {
-        let orientation = decoder.orientation()?;
-        let mut layer = DynamicImage::from_decoder(decoder)?;
-        layer.apply_orientation(orientation);
-        for (colour, over) in colours.pixels_mut().zip(layer.into_rgba8().pixels()) {
-            let mut under = BLANK.to_rgba();
-            under.blend(over);
-            *colour = under.to_rgb();
-        }
-    }
-    Ok(colours)
 }
 
 /// `None` if it is all margin.

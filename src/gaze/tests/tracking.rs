@@ -8,12 +8,16 @@ use crate::geometry::{Limits, Pixel, Pose, Time};
 use crate::net::{Device, Model, Net, Target};
 use crate::search::Policy;
 use crate::sim::{Base, ClosedLoop, FRAME_PERIOD, Path, Poster, Setup, World};
+use crate::teach::{self, Example, Role};
 
 static NET: LazyLock<Arc<Net>> = LazyLock::new(|| Arc::new(Net::new(Model::builtin().unwrap(), Device::Cpu).unwrap()));
 
+fn asset(name: &str) -> std::path::PathBuf {
+    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("assets").join(name)
+}
+
 fn poster(name: &str, width: f64) -> Poster {
-    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("assets").join(name);
-    Poster::new(&crate::photo::open(&path).unwrap(), width)
+    Poster::new(&crate::photo::open(&asset(name)).unwrap(), width)
 }
 
 fn cat(width: f64, pan: f64, tilt: f64, rate: f64) -> Poster {
@@ -105,6 +109,18 @@ fn a_target_with_no_trained_map_is_pursued_by_its_appearance() {
     run.tracker.restart(target);
     run.skip(1.0);
     run.stays_on(1, 2.0);
+}
+
+#[test]
+fn a_taught_target_is_picked_out_from_other_animals_and_pursued() {
+    let cat_photo = crate::photo::open(&asset("cat.jpg")).unwrap();
+    let example = Example::take(&NET, &cat_photo, None, None, Role::Target).unwrap();
+    let mut run = Run::animal(vec![landscape(), poster("dogs.jpg", 30.0)]);
+    run.tracker.restart(teach::learn(&NET, "tom", &[example]).unwrap());
+    assert!((0..6).all(|_| run.step().state == State::Searching), "the dogs are not the cat");
+    run.closed.world.posters.push(cat(16.0, -22.0, 0.0, 8.0));
+    run.skip(1.5);
+    run.stays_on(2, 2.0);
 }
 
 #[test]

@@ -13,10 +13,15 @@ const VEIL: f32 = 12.0;
 const SPILL: f32 = 0.072;
 
 /// One of the bins.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Colour(u8);
 
 impl Colour {
+    /// In order.
+    pub(super) fn all() -> impl Iterator<Item = Self> {
+        (0..BINS as u8).map(Self)
+    }
+
     /// Takes red, green and blue in 0..=255.
     pub fn of(rgb: [f32; 3]) -> Self {
         let [red, green, blue] = rgb.map(|level| level.clamp(0.0, 255.0) + VEIL);
@@ -51,6 +56,12 @@ impl Histogram {
         }
         let total = counts.sum().max(f32::MIN_POSITIVE);
         Self(counts.into_flat() / total)
+    }
+
+    /// All of them count alike.
+    pub(super) fn mean<'a>(each: impl ExactSizeIterator<Item = &'a Self>) -> Self {
+        let count = each.len() as f32;
+        Self(each.fold(Array1::zeros(BINS), |sum, one| sum + &one.0) / count)
     }
 
     pub fn share(&self, Colour(bin): Colour) -> f32 {

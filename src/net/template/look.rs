@@ -4,7 +4,8 @@ use anyhow::{Result, ensure};
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 
 use super::impression::unit;
-use super::{Cell, Histogram, Impression};
+use super::{Cell, Histogram, Impression, Stencil};
+use crate::net::probability;
 
 /// The cells' features that are kept to stand for a thing's parts.
 const PARTS: usize = 32;
@@ -24,11 +25,11 @@ const BLUR: f32 = 0.067;
 
 /// A logistic fit of whether a thing is the target: the weights of its parts, colours and gist, and of how alike the
 /// example's own parts are, which makes them easier to match by chance.
-const PARTS_WEIGHT: f32 = 8.7;
-const COLOURS_WEIGHT: f32 = 4.4;
-const GIST_WEIGHT: f32 = 6.6;
-const SAMENESS_WEIGHT: f32 = -10.0;
-const BIAS: f32 = 0.0;
+const PARTS_WEIGHT: f32 = 12.4;
+const COLOURS_WEIGHT: f32 = 3.8;
+const GIST_WEIGHT: f32 = 7.0;
+const SAMENESS_WEIGHT: f32 = -10.9;
+const BIAS: f32 = -2.8;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Look {
@@ -39,12 +40,13 @@ pub struct Look {
     sameness: f32,
     /// One for each view.
     gists: Array2<f32>,
-    colours: Histogram,
+    pub(super) colours: Histogram,
+    pub(super) stencil: Stencil,
 }
 
 impl Look {
     /// Takes views of a thing, each with the share of every cell that it covers.
-    pub fn new(views: &[(Impression, Array1<f32>)], colours: Histogram) -> Result<Self> {
+    pub fn new(views: &[(Impression, Array1<f32>)], colours: Histogram, stencil: Stencil) -> Result<Self> {
         let mut cells = Vec::new();
         for (view, covers) in views {
             // Between counting each cell alike, which favours the middle, and counting by area, which favours the rim.
@@ -65,7 +67,7 @@ impl Look {
         let gists: Vec<_> = views.iter().map(|(view, _)| view.gist()).collect();
         let gists = ndarray::stack(Axis(0), &Vec::from_iter(gists.iter().map(|gist| gist.view())))?;
         let sameness = sum.dot(&sum).sqrt();
-        Ok(Self { parts: ndarray::stack(Axis(0), &parts)?, mean: unit(sum), sameness, gists, colours })
+        Ok(Self { parts: ndarray::stack(Axis(0), &parts)?, mean: unit(sum), sameness, gists, colours, stencil })
     }
 
     /// How much each cell is like some part of the thing. A colour tells more the rarer it is in the `scene`.
@@ -77,8 +79,8 @@ impl Look {
         impression.features.dot(&self.mean) + Array1::from_iter(impression.cells.iter().map(evidence)) * COLOUR
     }
 
-    /// The log-odds that this is the thing at the fixation, of about `radius` pixels: it must show all of the parts
-    /// and all of the colours, and look the same as a whole.
+    /// The log-odds that this is the thing at the fixation, of about `radius` pixels: it must show all of the parts and all of the
+    /// colours, and look the same as a whole.
     pub(super) fn verdict(&self, impression: &Impression, resemblance: ArrayView1<f32>, radius: f32) -> f32 {
         let shares = membership(impression, resemblance, radius);
         let least = 0.3 * greatest(shares.view());
@@ -91,14 +93,14 @@ impl Look {
     }
 }
 
-/// How surely each cell belongs to the thing at the fixation.
-fn membership(impression: &Impression, resemblance: ArrayView1<f32>, radius: f32) -> Array1<f32> {
+/// How surely each cell belongs to the thing at the fixation, whose radius is about `radius` pixels.
+pub(super) fn membership(impression: &Impression, resemblance: ArrayView1<f32>, radius: f32) -> Array1<f32> {
     let nearness = |cell: &Cell| {
         f32::from(cell.is_inside) / (1.0 + (cell.place.distance(impression.fixation.at) / (REACH * radius)).powi(4))
     };
     let nearness = Array1::from_iter(impression.cells.iter().map(nearness));
     let best = greatest((&resemblance - SLACK * (1.0 - &nearness)).view());
-    nearness / resemblance.mapv(|own| 1.0 + ((best - SLACK - own) / BLUR).exp())
+    nearness * resemblance.mapv(|own| probability((own - best + SLACK) / BLUR))
 }
 
 fn greatest(values: ArrayView1<f32>) -> f32 {

@@ -3,12 +3,19 @@
 mod colour;
 mod impression;
 mod look;
+mod patches;
+mod stencil;
 
+use anyhow::Result;
 use ndarray::{Array1, Array2};
 
 pub use self::colour::{Colour, Histogram};
 pub use self::impression::{Cell, Impression};
 pub use self::look::Look;
+use self::look::membership;
+pub use self::patches::Patch;
+pub use self::stencil::Stencil;
+use crate::picture::Picture;
 
 /// A cell's resemblance that is even odds, and the log-odds for each unit beyond it.
 const ALIKE: f32 = 0.7;
@@ -17,7 +24,15 @@ const STEEPNESS: f32 = 8.0;
 /// Log-odds that a verdict loses each time the looks double, since each is another chance for a stranger to match.
 const COST_OF_CHOICE: f32 = 0.2;
 
-/// A thing must match the target better than it matches a counter-example. Its lead counts so many times.
+/// The log-odds for each unit by which a thing's markings fit better than a stranger's may by chance.
+const MARKINGS: f32 = 15.0;
+const CHANCE_FIT: f32 = 0.4;
+
+/// Below this verdict no markings could save a thing, so they are not compared.
+const HOPELESS: f32 = -MARKINGS * (1.0 - CHANCE_FIT);
+
+/// A thing must match the target better than a counter-example, by these log-odds. The rest counts so many times.
+const LEAST_LEAD: f32 = 0.5;
 const LEAD: f32 = 2.0;
 
 /// The looks of a target, and of things that are not it.
@@ -27,34 +42,62 @@ pub struct Template {
     pub counters: Vec<Look>,
 }
 
-/// What a template makes of one glimpse.
-pub struct Match {
-    /// That each (ring, wedge) cell shows a part of the target. Anything of its kind and colour passes.
-    pub log_odds: Array2<f32>,
-    /// That the thing at the fixation is the target, taken whole.
-    pub centred: f32,
+impl Template {
+    /// How well each part of a picture has the target's colours.
+    pub fn patches(&self, picture: &Picture) -> Result<Vec<Patch>> {
+        patches::patches(picture, &Histogram::mean(self.looks.iter().map(|look| &look.colours)))
+    }
+
+    pub fn compare<'a>(&'a self, impression: &'a Impression) -> Comparison<'a> {
+        let scene = impression.colours(Array1::ones(impression.cells.len()).view());
+        let each = |looks: &'a [Look]| looks.iter().map(|look| (look, look.resemblance(impression, &scene))).collect();
+        Comparison { impression, looks: each(&self.looks), counters: each(&self.counters) }
+    }
 }
 
-impl Template {
-    /// `radius` is how large, in pixels, the thing at the fixation is expected to be.
-    pub fn compare(&self, impression: &Impression, radius: f32) -> Match {
-        let scene = impression.colours(Array1::ones(impression.cells.len()).view());
-        let best_of = |looks: &[Look]| {
-            let (mut cells, mut centred) = (Array1::from_elem(impression.cells.len(), f32::MIN), f32::MIN);
-            for look in looks {
-                let resemblance = look.resemblance(impression, &scene);
-                centred = centred.max(look.verdict(impression, resemblance.view(), radius));
-                cells.zip_mut_with(&resemblance, |best, &next| *best = best.max(next));
-            }
-            (cells, centred)
+/// What a template makes of one glimpse.
+pub struct Comparison<'a> {
+    impression: &'a Impression,
+    /// Each with its [`Look::resemblance`].
+    looks: Vec<(&'a Look, Array1<f32>)>,
+    counters: Vec<(&'a Look, Array1<f32>)>,
+}
+
+impl Comparison<'_> {
+    /// The log-odds that each (ring, wedge) cell shows a part of the target. Anything of its kind and colour passes.
+    pub fn map(&self) -> Array2<f32> {
+        let (log_odds, (_, wedges)) =
+            ((self.nearest(&self.looks) - ALIKE) * STEEPNESS - self.losses(), self.impression.shape);
+        Array2::from_shape_fn(self.impression.shape, |(ring, wedge)| log_odds[ring * wedges + wedge])
+    }
+
+    /// The log-odds that the thing at the fixation, of about `radius` pixels, is the target, taken whole.
+    pub fn verdict(&self, picture: &Picture, radius: f32) -> Result<f32> {
+        let best_of = |looks: &[(&Look, Array1<f32>)]| {
+            let verdicts =
+                looks.iter().map(|(look, cells)| (look, look.verdict(self.impression, cells.view(), radius)));
+            let Some((look, verdict)) = verdicts.max_by(|a, b| a.1.total_cmp(&b.1)) else {
+                return anyhow::Ok(f32::MIN);
+            };
+            let fit =
+                if verdict > HOPELESS { look.stencil.fit(picture, self.impression.fixation.at, radius)? } else { 0.0 };
+            Ok(verdict + MARKINGS * (fit - CHANCE_FIT).max(0.0))
         };
-        let ((cells, centred), (rival_cells, rival)) = (best_of(&self.looks), best_of(&self.counters));
-        let log_odds = Array2::from_shape_fn(impression.shape, |(ring, wedge)| {
-            let cell = ring * impression.shape.1 + wedge;
-            // The two may share many parts, so a cell loses only what the counter-example leads by.
-            STEEPNESS * (cells[cell] - ALIKE - (rival_cells[cell] - cells[cell]).max(0.0))
-        });
+        let (verdict, rival) = (best_of(&self.looks)?, best_of(&self.counters)?);
+        let shares = membership(self.impression, self.nearest(&self.looks).view(), radius);
+        let loss = shares.dot(&self.losses()) / shares.sum().max(f32::MIN_POSITIVE);
         let choice = COST_OF_CHOICE * (self.looks.len() as f32).log2();
-        Match { log_odds, centred: (centred - choice).min(LEAD * (centred - rival)) }
+        Ok((verdict - choice - loss).min(LEAD * (verdict - rival - LEAST_LEAD)))
+    }
+
+    /// Each cell's greatest resemblance.
+    fn nearest(&self, looks: &[(&Look, Array1<f32>)]) -> Array1<f32> {
+        let nearest = |cell: usize| looks.iter().fold(f32::MIN, |most, (_, cells)| most.max(cells[cell]));
+        Array1::from_shape_fn(self.impression.cells.len(), nearest)
+    }
+
+    /// A counter-example may share many parts with the target, so a cell loses only the log-odds that it leads by there.
+    fn losses(&self) -> Array1<f32> {
+        (self.nearest(&self.counters) - self.nearest(&self.looks)).mapv_into(|lead| STEEPNESS * lead.max(0.0))
     }
 }
