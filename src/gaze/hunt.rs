@@ -148,9 +148,9 @@ impl Hunt {
         else {
             return Ok(None);
         };
-        let (glimpse, margin) = look.examine(candidate.examination(at, look.close_up(candidate.radius)))?;
+        let glimpse = look.examine(candidate.examination(at, look.close_up(candidate.radius)))?;
         belief.merge(&glimpse.map);
-        candidate.record(margin);
+        candidate.record(look.margin(glimpse.centred));
         candidate.appearance = Appearance::at_fixation(&glimpse);
         let Sighting { centre, radius, .. } =
             Sighting::near_fixation(&glimpse, candidate.radius, candidate.appearance.as_ref());

@@ -19,9 +19,6 @@ use crate::search::{Appearance, Cue, Glimpse, Policy, Spot, best_patch, close_up
 /// After a loss the head first looks where the target would be this many seconds after it was last seen.
 const FOLLOW_THROUGH: f64 = 0.8;
 
-/// The log-odds by which a map's peak must exceed what its mean would need.
-const PEAK: f32 = 1.5;
-
 /// A frame, and the state of the robot when it was captured.
 #[derive(Clone, Debug)]
 pub struct Sight<'a> {
@@ -166,15 +163,10 @@ impl Look<'_> {
         self.cue().glimpse(self.eye.search, fixation)
     }
 
-    /// A glimpse of a candidate, and the margin that it gives it.
-    ///
-    /// A small target fills few of the fovea's cells, so a trained map's peak tells it from a broad lure better than
-    /// the mean does.
-    pub fn examine(&mut self, fixation: Fixation) -> Result<(Glimpse, f32)> {
+    /// See [`Cue::examine`].
+    pub fn examine(&mut self, fixation: Fixation) -> Result<Glimpse> {
         self.fixations.push(fixation);
-        let glimpse = self.cue().examine(self.eye.search, fixation)?;
-        let log_odds = if self.eye.target.map.is_some() { glimpse.map.inner_peak() - PEAK } else { glimpse.centred };
-        Ok((glimpse, self.margin(log_odds)))
+        self.cue().examine(self.eye.search, fixation)
     }
 
     /// With the pursuit retina: see [`Cue::follow`].

@@ -37,11 +37,6 @@ impl LikelihoodMap {
         let rings = self.log_odds.nrows();
         self.log_odds.slice_axis(Axis(0), (rings - rings.div_ceil(4)..).into()).mean().unwrap_or(f32::MIN)
     }
-
-    /// The greatest log-odds in the inner half of the rings.
-    pub fn inner_peak(&self) -> f32 {
-        self.log_odds.slice_axis(Axis(0), (self.log_odds.nrows() / 2..).into()).fold(f32::MIN, |most, &it| most.max(it))
-    }
 }
 
 /// Reads a map `inward` of the way from its rim to its fovea and `turns` around it. Only the wedges wrap.

@@ -23,6 +23,12 @@ pub(super) const SPRAWL: f32 = 1.25;
 /// A crop reaches this many of the thing's radii from it. The surroundings show where it ends.
 pub(super) const SURROUNDINGS: f32 = 2.0;
 
+/// A thing is outlined so many times: first within this share of the way to the farthest corner, and then within so
+/// many of its last radii. From afar it merges with whatever it stands before.
+const PASSES: usize = 3;
+const WHOLE: f32 = 0.85;
+const CLOSING_IN: f32 = 1.6;
+
 /// One flat colour is a background if it runs along this share of a picture's edge, and the backdrop of a lone object
 /// if it runs along this share.
 const BACKGROUND: f32 = 0.12;
@@ -79,10 +85,14 @@ impl Subject {
         }
         let at = Pixel { x, y };
         ensure!(sketch.blank_around(&[at]).along_edge() < BACKGROUND, blank(at));
-        let whole = corners(size).into_iter().fold(0.0, |farthest, corner| at.distance(corner).max(farthest)) * 0.85;
-        let rough = SPRAWL * Outline::trace(net, picture, Fixation::new(at, whole))?.radius();
-        let closer = Fixation::new(at, (SURROUNDINGS * rough).min(whole)).varied(1);
-        Ok(Self { at, radius: (SPRAWL * Outline::trace(net, picture, closer)?.radius()).max(MIN_RADIUS) })
+        let whole = WHOLE * corners(size).into_iter().fold(0.0, |farthest, corner| at.distance(corner).max(farthest));
+        let mut radius = whole;
+        for turn in 0..PASSES {
+            let outline =
+                Outline::trace(net, picture, Fixation::new(at, (CLOSING_IN * radius).min(whole)).varied(turn))?;
+            radius = (SPRAWL * outline.radius()).max(MIN_RADIUS);
+        }
+        Ok(Self { at, radius })
     }
 
     fn lone(sketch: &Sketch, size: Size) -> Option<Self> {

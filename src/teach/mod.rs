@@ -4,6 +4,7 @@ mod example;
 mod format;
 mod learn;
 mod lesson;
+mod mask;
 mod name;
 mod outline;
 mod quarry;
