@@ -10,6 +10,12 @@ use super::*;
 use crate::torch::tensors::normalise;
 use crate::torch::tests::{CPU, GENERATOR, command};
 
+/// Takes libtorch's generator, and keeps to one thread: more would spin between these tiny steps on a busy machine.
+fn alone() -> impl Sized {
+    tch::set_num_threads(1);
+    GENERATOR.lock()
+}
+
 /// Stripes and checks, in two colours.
 fn folder(period: u32) -> TempDir {
     let folder = TempDir::new().unwrap();
@@ -38,7 +44,7 @@ fn plain_maps(vgg: &Vgg, objects: &Objects, shown: &[(usize, Place)]) -> Tensor 
 
 #[test]
 fn windows_give_the_maps_and_the_gradients_of_whole_canvases() {
-    let (_generator, objects) = (GENERATOR.lock(), Objects::open(folder(5).path()).unwrap());
+    let (_generator, objects) = (alone(), Objects::open(folder(5).path()).unwrap());
     let mut random = machine::reseed(0, 0);
     let mut vgg = Vgg::random(8, Neck::Gap, CPU);
     vgg.0.0.values_mut().for_each(|tensor| *tensor = (&*tensor + tensor.randn_like() * 0.02).set_requires_grad(true));
@@ -60,7 +66,7 @@ fn windows_give_the_maps_and_the_gradients_of_whole_canvases() {
 
 #[test]
 fn on_frozen_layers_pooling_carries_the_choice_further() {
-    let (_generator, objects) = (GENERATOR.lock(), Objects::open(folder(5).path()).unwrap());
+    let (_generator, objects) = (alone(), Objects::open(folder(5).path()).unwrap());
     machine::reseed(0, 0);
     let experiment = Experiment { objects: &objects, machine: CPU };
     let frozen = experiment.freeze(&Vgg::random(8, Neck::Gap, CPU), [Neck::Flat, Neck::Gap]);
@@ -74,7 +80,7 @@ fn on_frozen_layers_pooling_carries_the_choice_further() {
 
 #[test]
 fn one_result_has_vggs_rows_and_ours_and_its_runs_are_kept() {
-    let (_generator, objects, out) = (GENERATOR.lock(), folder(5), TempDir::new().unwrap());
+    let (_generator, objects, out) = (alone(), folder(5), TempDir::new().unwrap());
     let run =
         |words: &str, objects: &Path| command(&format!("translation --runs 1 {words} --out"), &[out.path(), objects]);
     run("--start scratch", objects.path()).unwrap();

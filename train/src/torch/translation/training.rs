@@ -136,7 +136,7 @@ impl Experiment<'_> {
         layer.add_random(CHOICE, &[2, features(&[0], &mut random).size()[1]], true, self.machine.device);
         below.0.iter().chain(&layer.0).for_each(|(name, tensor)| optimiser.add(name, tensor, 1.0, 0.0));
         let (mut order, mut flawless) = (Vec::from_iter(0..classes.len()), 0);
-        let steps_a_pass = order.len().div_ceil(BATCH);
+        let (steps_a_pass, mut progress) = (order.len().div_ceil(BATCH), Progress::new("pass", 0, most_passes));
         for pass in 0..most_passes {
             order.shuffle(&mut random);
             flawless += 1;
@@ -149,6 +149,7 @@ impl Experiment<'_> {
                 }
                 optimiser.step(&logits.cross_entropy_for_logits(&right), step, rate);
             }
+            progress.report(pass + 1, || format!("at most; {flawless} in a row with no mistake"));
             if flawless == FLAWLESS_PASSES {
                 break;
             }
