@@ -52,8 +52,10 @@ def job_rows() -> list[Row]:
 
     frames, large, folder = inputs.mjpeg_frames(), inputs.large_photo(), inputs.photo_folder()
     grid = partial(ours.locate, inputs.PHOTO, "--search", "grid", "--model", inputs.paper_net(), device="fp32")
+    track = partial(ours.bench, "track")
     return [
-        Row("a tracked frame, 1080p YUYV", partial(ours.bench, "track"), yolo(peers.detect_in_yuyv), "5", 3),
+        Row("a tracked frame, 1080p YUYV", track, yolo(peers.detect_in_yuyv), "5", 3),
+        Row("the same, of a taught one", partial(ours.bench, "track-taught"), {"ours of `animal`": track}, "0.83", 3),
         Row("a frame of 1080p MJPEG", partial(ours.processor_time, "--camera", frames), yolo_on(frames), "", 3),
         Row("`locate`", partial(ours.locate, inputs.PHOTO), {"the paper's 121 views on tract": grid}, "100", 3),
         Row("`locate`, 12 megapixels", partial(ours.locate, large), yolo_on(large)),

@@ -28,7 +28,7 @@ def lines(*arguments: object, device: str | None = "cpu", threads: int = 1) -> l
 def bench(work: str, *flags: str, device: str | None = "cpu", threads: int = 1) -> float:
     """The median in milliseconds or, for tracking, the mean, so that the occasional full glimpse counts."""
     [line] = lines("bench", work, "--seconds", 0.1, *flags, device=device, threads=threads)
-    return float(line["mean_ms" if work == "track" else "median_ms"])
+    return float(line["mean_ms" if work.startswith("track") else "median_ms"])
 
 
 def locate(photo: Path, *flags: object, device: str = "cpu") -> float:

@@ -12,6 +12,7 @@ use fovea_edge::picture::{Format, Layout, Picture};
 use fovea_edge::retina::{Fixation, Retina, Sampler};
 use fovea_edge::search::{self, Policy};
 use fovea_edge::sim::{ClosedLoop, Sensor, Setup, World};
+use fovea_edge::teach::{self, Example, Role};
 
 const VGA: Size = Size::new(640, 480);
 const FULL_HD: Size = Size::new(1920, 1080);
@@ -49,6 +50,12 @@ pub enum Work {
     Locate,
     /// A tracked 1080p YUYV frame, from its pixels to the head's aim
     Track,
+    /// Cutting an example out of a decoded photo, and learning it
+    Teach,
+    /// The search of that photo for the taught target
+    LocateTaught,
+    /// A tracked 1080p YUYV frame of the taught target
+    TrackTaught,
 }
 
 pub struct Workbench {
@@ -75,8 +82,11 @@ impl Workbench {
             Work::Look1 => self.look(1),
             Work::Look8 => self.look(8),
             Work::Look121 => self.look(121),
-            Work::Locate => self.locate(),
-            Work::Track => self.track(),
+            Work::Locate => self.locate(&self.animal()?),
+            Work::Track => self.track(self.animal()?),
+            Work::Teach => self.repeat(self.teacher()?),
+            Work::LocateTaught => self.locate(&self.teacher()?(0)?),
+            Work::TrackTaught => self.track(self.teacher()?(0)?),
         }
     }
 
@@ -111,17 +121,17 @@ impl Workbench {
         self.repeat(|_| self.net.look(&picture, Retina::WIDE, &fixations, Wanted { logits: true, ..Wanted::MAPS }))
     }
 
-    fn locate(&self) -> Result<Vec<f64>> {
-        let (picture, target) = (World::demo()?.frame()?.0, self.animal()?);
-        self.repeat(|_| search::locate(&self.net, &picture, &target, &self.policy))
+    fn locate(&self, target: &Target) -> Result<Vec<f64>> {
+        let picture = World::demo()?.frame()?.0;
+        self.repeat(|_| search::locate(&self.net, &picture, target, &self.policy))
     }
 
     /// Follows the demo's drifting dogs in closed loop. The simulator's own time does not count.
-    fn track(&self) -> Result<Vec<f64>> {
+    fn track(&self, target: Target) -> Result<Vec<f64>> {
         let mut setup = Setup { sensor: Sensor { exposure: 0.0, ..Sensor::default() }, ..Setup::default() };
         setup.rig.lens = Lens::pinhole(FULL_HD, Lens::USUAL_FOV);
         let mut closed = ClosedLoop::new(World::new(setup, World::demo()?.posters), setup.rig);
-        let mut tracker = Tracker::new(Arc::clone(&self.net), self.animal()?, setup.rig, &self.policy)?;
+        let mut tracker = Tracker::new(Arc::clone(&self.net), target, setup.rig, &self.policy)?;
         let (mut seconds, mut state, mut frames) = (Vec::new(), State::Searching, 0);
         while seconds.len() < TRACKED_FRAMES {
             frames += 1;
@@ -135,6 +145,13 @@ impl Workbench {
             closed.follow(decision.aim);
         }
         Ok(seconds)
+    }
+
+    /// What teaches the dog of the demo's first frame, as a tap on it would.
+    fn teacher(&self) -> Result<impl Fn(usize) -> Result<Target>> {
+        let (net, picture) = (&self.net, World::demo()?.frame()?.0);
+        let at = search::locate(net, &picture, &self.animal()?, &self.policy)?.at;
+        Ok(move |_| teach::learn(net, "the demo's dog", &[Example::take(net, &picture, Some(at), None, Role::Target)?]))
     }
 
     fn animal(&self) -> Result<Target> {
