@@ -71,7 +71,8 @@ impl Outline {
 
 fn ties(view: &Impression) -> DMatrix<f64> {
     let (cells, wedges) = (&view.cells, view.shape.1);
-    let colours: Vec<_> = cells.iter().map(|cell| Histogram::new(cell.colours.map(|colour| (colour, 1.0)))).collect();
+    let colours: Vec<_> =
+        cells.iter().map(|cell| Histogram::new(cell.colours.map(|colour| (colour, 1.0))).roots()).collect();
     DMatrix::from_fn(cells.len(), cells.len(), |a, b| {
         let around = (a % wedges).abs_diff(b % wedges);
         let square = (a / wedges).abs_diff(b / wedges).pow(2) + around.min(wedges - around).pow(2);
@@ -79,7 +80,7 @@ fn ties(view: &Impression) -> DMatrix<f64> {
             return 0.0;
         }
         let cosine = view.features.row(a).dot(&view.features.row(b));
-        let difference = 1.0 - cosine + COLOUR * (1.0 - colours[a].overlap(&colours[b]));
+        let difference = 1.0 - cosine + COLOUR * (1.0 - colours[a].dot(&colours[b]));
         f64::from(-SHARPNESS * difference - square as f32 / 2.0).exp()
     })
 }

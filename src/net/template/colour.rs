@@ -1,6 +1,8 @@
 //! Colours, in bins coarse enough to outlast a change of light. The net's embedding all but ignores them.
 
-use ndarray::{Array1, Array3, Axis, s};
+use ndarray::{Array1, ArrayView3};
+
+use crate::retina::{DEVIATION, MEAN};
 
 /// Steps of brightness, of red against green, and of yellow against blue.
 const STEPS: [usize; 3] = [5, 7, 7];
@@ -20,6 +22,13 @@ impl Colour {
     /// In order.
     pub(super) fn all() -> impl Iterator<Item = Self> {
         (0..BINS as u8).map(Self)
+    }
+
+    /// That of one sample of a glimpse.
+    pub(super) fn sampled(glimpse: ArrayView3<f32>, row: usize, column: usize) -> Self {
+        Self::of(
+            [0, 1, 2].map(|channel| 255.0 * (glimpse[[channel, row, column]] * DEVIATION[channel] + MEAN[channel])),
+        )
     }
 
     /// Takes red, green and blue in 0..=255.
@@ -42,20 +51,18 @@ pub struct Histogram(Array1<f32>);
 impl Histogram {
     /// Takes colours with their weights.
     pub fn new(colours: impl IntoIterator<Item = (Colour, f32)>) -> Self {
-        let mut counts = Array3::zeros(STEPS);
-        for (Colour(bin), weight) in colours {
-            let bin = usize::from(bin);
-            counts[[bin / (STEPS[1] * STEPS[2]), bin / STEPS[2] % STEPS[1], bin % STEPS[2]]] += weight;
-        }
-        for axis in 0..STEPS.len() {
-            for mut line in counts.lanes_mut(Axis(axis)) {
-                let flow = (&line.slice(s![1..]) - &line.slice(s![..-1])) * SPILL;
-                line.slice_mut(s![..-1]).scaled_add(1.0, &flow);
-                line.slice_mut(s![1..]).scaled_add(-1.0, &flow);
+        let mut counts = [0.0; BINS];
+        colours.into_iter().for_each(|(Colour(bin), weight)| counts[usize::from(bin)] += weight);
+        for (stride, steps) in [STEPS[1] * STEPS[2], STEPS[2], 1].into_iter().zip(STEPS) {
+            let before = counts;
+            for bin in (0..BINS).filter(|bin| bin / stride % steps + 1 < steps) {
+                let flow = SPILL * (before[bin + stride] - before[bin]);
+                counts[bin] += flow;
+                counts[bin + stride] -= flow;
             }
         }
-        let total = counts.sum().max(f32::MIN_POSITIVE);
-        Self(counts.into_flat() / total)
+        let counts = Array1::from_iter(counts);
+        Self(&counts / counts.sum().max(f32::MIN_POSITIVE))
     }
 
     /// All of them count alike.
@@ -68,9 +75,10 @@ impl Histogram {
         self.0[usize::from(bin)]
     }
 
-    /// Bhattacharyya's coefficient: 1 for the same colours, and 0 for none in common.
-    pub fn overlap(&self, other: &Self) -> f32 {
-        self.0.iter().zip(&other.0).map(|(own, other)| (own * other).sqrt()).sum()
+    /// The dot product of two of these is their overlap, Bhattacharyya's coefficient: 1 for the same colours, and 0 for
+    /// none in common.
+    pub fn roots(&self) -> Array1<f32> {
+        self.0.mapv(f32::sqrt)
     }
 
     /// How many times commoner a colour is here than in `scene`.
@@ -102,9 +110,9 @@ mod tests {
 
     #[test]
     fn hues_part_and_a_shade_stays_close() {
-        let red = plain([200.0, 30.0, 30.0]);
-        assert!(red.overlap(&plain([160.0, 24.0, 24.0])) > 0.4);
-        assert!([[30.0, 200.0, 30.0], [30.0, 30.0, 200.0], [90.0; 3]].iter().all(|&it| red.overlap(&plain(it)) == 0.0));
+        let overlap = |rgb| plain([200.0, 30.0, 30.0]).roots().dot(&plain(rgb).roots());
+        assert!(overlap([160.0, 24.0, 24.0]) > 0.4);
+        assert!([[30.0, 200.0, 30.0], [30.0, 30.0, 200.0], [90.0; 3]].iter().all(|&it| overlap(it) == 0.0));
     }
 
     proptest! {

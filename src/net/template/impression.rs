@@ -7,7 +7,7 @@ use super::{Colour, Histogram};
 use crate::geometry::Pixel;
 use crate::net::{Answer, Net, Wanted};
 use crate::picture::Picture;
-use crate::retina::{self, Fixation, Grid, Retina, Sampler};
+use crate::retina::{Fixation, Grid, Retina, Sampler};
 
 /// The colours that are read along each side of a cell.
 const READS: usize = 4;
@@ -44,12 +44,11 @@ impl Impression {
         let features = answer.embedding.to_shape((channels, rings * wedges))?.t().as_standard_layout().into_owned();
         let reader =
             Sampler::new(Retina { rings: READS * rings, wedges: READS * wedges, grid: Grid::Smooth, ..retina })?;
-        let reads = retina::to_rgb(reader.sample(picture, fixation).view());
+        let reads = reader.sample(picture, fixation);
         let cell = |(ring, wedge): (usize, usize)| {
             let (place, area) = fixation.cell(retina.octaves, (rings, wedges), (ring, wedge));
             let colours = std::array::from_fn(|read| {
-                let (x, y) = (READS * wedge + read % READS, READS * ring + read / READS);
-                Colour::of(reads[(x as u32, y as u32)].0.map(f32::from))
+                Colour::sampled(reads.view(), READS * ring + read / READS, READS * wedge + read % READS)
             });
             Cell { place, area, is_inside: picture.size().bounds().contains(place), colours }
         };

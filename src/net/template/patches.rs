@@ -7,7 +7,7 @@ use ndarray::{Array2, Array3, Axis};
 use super::{Colour, Histogram};
 use crate::geometry::Pixel;
 use crate::picture::Picture;
-use crate::retina::{self, Fixation, Retina, Sampler};
+use crate::retina::{Fixation, Retina, Sampler};
 
 /// The tiles along a picture's long side, and the colours that are read along a tile's.
 const TILES: usize = 40;
@@ -59,17 +59,17 @@ impl Counts {
     fn new(picture: &Picture, wanted: &Histogram) -> Result<Self> {
         let (size, side) = (picture.size(), TILES * READS);
         let reader = Sampler::new(Retina { rings: side, wedges: side, ..Retina::SQUARE })?;
-        let reads = retina::to_rgb(reader.sample(picture, Fixation::new(size.centre(), size.long_side() / 2.0)).view());
+        let reads = reader.sample(picture, Fixation::new(size.centre(), size.long_side() / 2.0));
         let colours: Vec<_> = Colour::all().filter(|&colour| wanted.share(colour) > RARE).collect();
         let (mut each, mut any) = (Array3::zeros((TILES + 1, TILES + 1, colours.len())), Array2::zeros([TILES + 1; 2]));
-        let is_within = |read: u32, pixels: u32| {
+        let is_within = |read: usize, pixels: u32| {
             (2.0 * (read as f32 + 0.5) / side as f32 - 1.0).abs() * size.long_side() < pixels as f32
         };
-        for (x, y, rgb) in reads.enumerate_pixels() {
+        for (y, x) in ndarray::indices((side, side)) {
             if is_within(x, size.width) && is_within(y, size.height) {
-                let (row, column) = (y as usize / READS + 1, x as usize / READS + 1);
+                let (row, column) = (y / READS + 1, x / READS + 1);
                 any[[row, column]] += 1.0;
-                if let Ok(colour) = colours.binary_search(&Colour::of(rgb.0.map(f32::from))) {
+                if let Ok(colour) = colours.binary_search(&Colour::sampled(reads.view(), y, x)) {
                     each[[row, column, colour]] += 1.0;
                 }
             }
@@ -81,7 +81,7 @@ impl Counts {
         Ok(Self { shares: colours.into_iter().map(|colour| wanted.share(colour)).collect(), each, any })
     }
 
-    /// [`Histogram::overlap`] of the thing with the `side` × `side` tiles around a place.
+    /// The overlap, as of [`Histogram::roots`], of the thing's colours with those of the `side` × `side` tiles around a place.
     fn overlap(&self, (row, column): (usize, usize), side: usize) -> f32 {
         let ends = |middle: usize| [middle.saturating_sub(side / 2), (middle + side.div_ceil(2)).min(TILES)];
         let ([top, bottom], [left, right]) = (ends(row), ends(column));

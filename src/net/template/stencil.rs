@@ -6,7 +6,7 @@
 use std::f32::consts::TAU;
 
 use anyhow::Result;
-use nalgebra::{Complex, ComplexField, Vector3};
+use nalgebra::{Complex, ComplexField, Vector4};
 use ndarray::Array2;
 
 use crate::geometry::Pixel;
@@ -39,8 +39,11 @@ const NEARBY: usize = 2;
 /// The variance that noise alone has, on the net's scale. It keeps two flat patches from correlating.
 const NOISE: f32 = 6e-4;
 
-/// Brightness, red against green, and yellow against blue.
-type Shade = Vector3<f32>;
+/// Brightness, red against green, yellow against blue, and a zero that fills the processor's vector.
+type Shade = Vector4<f32>;
+
+/// Rows of pixels.
+type Square = Box<[[Shade; SIDE]; SIDE]>;
 
 /// A place as x + iy. Multiplying by one rolls and scales it.
 type Point = Complex<f32>;
@@ -50,6 +53,12 @@ type Point = Complex<f32>;
 struct Pose {
     middle: Point,
     axis: Point,
+}
+
+impl Pose {
+    fn of(self, point: Point) -> Point {
+        self.middle + self.axis * point
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -66,11 +75,12 @@ impl Stencil {
     pub fn cut(picture: &Picture, middle: Pixel, radius: f32, covers: impl Fn(Pixel) -> bool) -> Result<Self> {
         let (sampler, pose) = (sampler()?, Pose { middle: Point::new(middle.x, middle.y), axis: radius.into() });
         let is_own = |point: Point| {
-            let Point { re: x, im: y } = pose.middle + pose.axis * point;
+            let Point { re: x, im: y } = pose.of(point);
             covers(Pixel { x, y })
         };
         let far = square(&sampler, picture, pose, FAR);
-        let points = far.indexed_iter().map(|(index, &shade)| (place(index) * FAR, shade));
+        let points =
+            ndarray::indices((SIDE, SIDE)).into_iter().map(|index| (place(index) * FAR, far[index.0][index.1]));
         let margins = [Point::ONE, Point::I, -Point::ONE, -Point::I].map(|way| way * 2.0 * CLOSE / SIDE as f32);
         let mask = Array2::from_shape_fn([SIDE; 2], |index| margins.iter().all(|by| is_own(place(index) * CLOSE + by)));
         let markings = markings(&square(&sampler, picture, pose, CLOSE), &mask);
@@ -83,7 +93,7 @@ impl Stencil {
         let of_size = |size: f32| {
             let guess = Pose { middle: Point::new(at.x, at.y), axis: (size * radius).into() };
             let (Pose { middle, axis }, fit) = self.best_pose(&square(&sampler, picture, guess, FAR));
-            (Pose { middle: guess.middle + guess.axis * middle, axis: guess.axis * axis }, fit)
+            (Pose { middle: guess.of(middle), axis: guess.axis * axis }, fit)
         };
         let (pose, _) = best(SIZES.map(of_size));
         let seen = markings(&square(&sampler, picture, pose, CLOSE), &self.mask);
@@ -91,25 +101,28 @@ impl Stencil {
     }
 
     /// In the radii of a far square, with its correlation.
-    fn best_pose(&self, far: &Array2<Shade>) -> (Pose, f32) {
-        let judge = |pose: Pose, every: usize| {
-            let points = self.points.iter().step_by(every);
-            (pose, correlation(points.map(|&(point, own)| (read(far, (pose.middle + pose.axis * point) / FAR), own))))
+    fn best_pose(&self, far: &Square) -> (Pose, f32) {
+        let judge = |pose: Pose| {
+            (pose, correlation(self.points.iter().map(|&(point, own)| (interpolated(far, pose.of(point) / FAR), own))))
+        };
+        let glance = |pose: Pose| {
+            let points = self.points.iter().step_by(SPARSE);
+            (pose, correlation(points.map(|&(point, own)| (nearest(far, pose.of(point) / FAR), own))))
         };
         let keep = |mut poses: Vec<(Pose, f32)>, count: usize| {
-            poses.sort_unstable_by(|a, b| b.1.total_cmp(&a.1));
+            poses.select_nth_unstable_by(count - 1, |a, b| b.1.total_cmp(&a.1));
             poses.into_iter().take(count).map(|(pose, _)| pose)
         };
-        let short_list = keep(first_poses().map(|pose| judge(pose, SPARSE)).collect(), SHORT_LIST);
+        let short_list = keep(first_poses().map(glance).collect(), SHORT_LIST);
         let refine = |pose: Pose| {
-            STEPS.iter().fold(judge(pose, 1), |(Pose { middle, axis }, fit), &step| {
+            STEPS.iter().fold(judge(pose), |(Pose { middle, axis }, fit), &step| {
                 let ways = [Point::ONE, Point::I, -Point::ONE, -Point::I].map(|way| way * step);
                 let moves =
                     ways.map(|by| [Pose { middle: middle + by, axis }, Pose { middle, axis: axis * (by + 1.0) }]);
-                best(moves.into_iter().flatten().map(|pose| judge(pose, 1)).chain([(Pose { middle, axis }, fit)]))
+                best(moves.into_iter().flatten().map(judge).chain([(Pose { middle, axis }, fit)]))
             })
         };
-        best(keep(short_list.map(|pose| judge(pose, 1)).collect(), REFINED).map(refine))
+        best(keep(short_list.map(judge).collect(), REFINED).map(refine))
     }
 }
 
@@ -132,14 +145,15 @@ fn sampler() -> Result<Sampler> {
 }
 
 /// The (row, column) pixels of the square that reaches `reach` radii from a pose's middle.
-fn square(sampler: &Sampler, picture: &Picture, Pose { middle, axis }: Pose, reach: f32) -> Array2<Shade> {
+fn square(sampler: &Sampler, picture: &Picture, Pose { middle, axis }: Pose, reach: f32) -> Square {
     let Point { re: cos, im: sin } = axis / axis.modulus();
     let fixation = Fixation::new(Pixel::new(middle.re, middle.im), reach * axis.modulus());
     let rgb = sampler.sample(picture, Fixation { warp: [[cos, -sin], [sin, cos]], ..fixation });
-    Array2::from_shape_fn([SIDE; 2], |(row, column)| {
+    let shade = |row: usize, column: usize| {
         let [red, green, blue] = [0, 1, 2].map(|channel| rgb[[channel, row, column]]);
-        Shade::new((red + green + blue) / 3.0, 0.7 * (red - green), 0.35 * (red + green - 2.0 * blue))
-    })
+        Shade::new((red + green + blue) / 3.0, 0.7 * (red - green), 0.35 * (red + green - 2.0 * blue), 0.0)
+    };
+    Box::new(std::array::from_fn(|row| std::array::from_fn(|column| shade(row, column))))
 }
 
 /// Where a pixel is in a square that spans -1 to 1.
@@ -148,33 +162,45 @@ fn place((row, column): (usize, usize)) -> Point {
     Point::new(along(column), along(row))
 }
 
-/// Interpolates a square that spans -1 to 1.
-fn read(square: &Array2<Shade>, Point { re: x, im: y }: Point) -> Shade {
-    let [x, y] = [x, y].map(|along| ((along + 1.0) * SIDE as f32 / 2.0 - 0.5).clamp(0.0, SIDE as f32 - 1.001));
-    let (left, top) = (x as usize, y as usize);
-    let across = |row: usize| square[[row, left]].lerp(&square[[row, left + 1]], x - left as f32);
-    across(top).lerp(&across(top + 1), y - top as f32)
+/// Where a place of a square that spans -1 to 1 is among its pixels' middles.
+fn index(Point { re: x, im: y }: Point) -> [f32; 2] {
+    [x, y].map(|along| ((along + 1.0) * SIDE as f32 / 2.0 - 0.5).clamp(0.0, SIDE as f32 - 1.001))
 }
 
-fn markings(square: &Array2<Shade>, mask: &Array2<bool>) -> Vec<Shade> {
+fn nearest(square: &Square, point: Point) -> Shade {
+    let [column, row] = index(point).map(|along| (along + 0.5) as i32 as usize % SIDE);
+    square[row][column]
+}
+
+fn interpolated(square: &Square, point: Point) -> Shade {
+    let [(left, across), (top, down)] = index(point).map(|along| (along as i32 as usize, along - along as i32 as f32));
+    let mix = |from: Shade, to: Shade, share: f32| from + (to - from) * share;
+    let [upper, lower] =
+        [top, top + 1].map(|row| &square[row % SIDE]).map(|row| mix(row[left % SIDE], row[(left + 1) % SIDE], across));
+    mix(upper, lower, down)
+}
+
+fn markings(square: &Square, mask: &Array2<bool>) -> Vec<Shade> {
     let marking = |(row, column): (usize, usize)| {
         let nearby = |along: usize| along.saturating_sub(NEARBY)..(along + NEARBY + 1).min(SIDE);
         let nearby = nearby(row).flat_map(|row| nearby(column).map(move |column| (row, column)));
         let own = nearby.filter(|&index| mask[index]);
-        let (sum, count) = own.fold((Shade::zeros(), 0.0), |(sum, count), index| (sum + square[index], count + 1.0));
-        square[[row, column]] - sum / count
+        let (sum, count) =
+            own.fold((Shade::zeros(), 0.0), |(sum, count), index| (sum + square[index.0][index.1], count + 1.0));
+        square[row][column] - sum / count
     };
     mask.indexed_iter().filter(|(_, is_own)| **is_own).map(|(index, _)| marking(index)).collect()
 }
 
 /// Pearson's, over all three channels, each less its own mean. It is 0 for no pairs.
 fn correlation(pairs: impl Iterator<Item = (Shade, Shade)>) -> f32 {
-    let (mut count, mut sums, mut products) = (f32::MIN_POSITIVE, [Shade::zeros(); 2], [0.0; 3]);
+    let (mut count, mut sums, mut products) = (f32::MIN_POSITIVE, [Shade::zeros(); 2], [Shade::zeros(); 3]);
     for (a, b) in pairs {
         (count, sums) = (count + 1.0, [sums[0] + a, sums[1] + b]);
-        products = [products[0] + a.dot(&b), products[1] + a.dot(&a), products[2] + b.dot(&b)];
+        products =
+            [products[0] + a.component_mul(&b), products[1] + a.component_mul(&a), products[2] + b.component_mul(&b)];
     }
-    let [a, b] = sums.map(|sum| sum / count);
+    let ([a, b], products) = (sums.map(|sum| sum / count), products.map(|product| product.sum()));
     let variance = |square: f32, mean: Shade| square / count - mean.dot(&mean) + 3.0 * NOISE;
     (products[0] / count - a.dot(&b)) / (variance(products[1], a) * variance(products[2], b)).sqrt()
 }
