@@ -108,7 +108,7 @@ impl Gpu {
     fn run(&self, picture: &Picture, fixations: &[Fixation], request: Request) -> Result<Vec<Answer>> {
         let session = &mut *self.session.lock().unwrap_or_else(PoisonError::into_inner);
         reserve(&mut session.pixels, picture.bytes().len())?;
-        for band in retina::cuda::bands(picture, fixations) {
+        for band in retina::cuda::bands(picture, request.retina.grid, fixations) {
             self.stream.memcpy_htod(&picture.bytes()[band.clone()], &mut session.pixels.slice_mut(band))?;
         }
         let mut answers = Vec::with_capacity(fixations.len());

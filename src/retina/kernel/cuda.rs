@@ -55,11 +55,12 @@ pub fn table(retina: Retina) -> Vec<f32> {
 }
 
 /// The parts of a picture's bytes that the fixations can reach: one band of rows in each plane.
-pub fn bands(picture: &Picture, fixations: &[Fixation]) -> Vec<Range<usize>> {
+pub fn bands(picture: &Picture, grid: Grid, fixations: &[Fixation]) -> Vec<Range<usize>> {
     let (mut top, mut bottom) = (f32::INFINITY, f32::NEG_INFINITY);
     for &Fixation { at, radius, warp: [_, [from_x, from_y]] } in fixations {
+        let rim = if grid == Grid::Square { from_x.abs() + from_y.abs() } else { from_x.hypot(from_y) };
         // Reads stray past the rim by less than a tenth of the radius, and by a pixel when they interpolate.
-        let reach = 1.1 * radius.abs() * from_x.hypot(from_y) + 2.0;
+        let reach = 1.1 * radius.abs() * rim + 2.0;
         (top, bottom) = (top.min(at.y - reach), bottom.max(at.y + reach));
     }
     let Layout { format, size, planes, .. } = *picture.layout();
