@@ -9,7 +9,8 @@ use super::memory::Memory;
 use super::scan::Scan;
 use super::tracker::{Fix, Look};
 use crate::geometry::{Pose, Time};
-use crate::search::{Appearance, Belief, Sighting, Spot};
+use crate::retina::Fixation;
+use crate::search::{Appearance, Belief, Sighting, Spot, best_patch};
 
 /// The most glimpses a frame that examine a candidate, beside the one that explores.
 const EXAMINATIONS_A_FRAME: usize = 2;
@@ -19,6 +20,9 @@ const PROMISING: f32 = -1.0;
 
 /// After one exploring glimpse in so many, a taught target's candidate is chosen by its colours instead.
 const PATCH_EVERY: usize = 4;
+
+/// The patches that are compared if the first is promising, since it may be a lookalike.
+const RIVAL_PATCHES: usize = 3;
 
 /// Glimpses that explore each stop of the scan before the head moves on.
 const GLIMPSES_A_STOP: usize = 16;
@@ -119,7 +123,7 @@ impl Hunt {
     fn explore(&mut self, look: &mut Look, belief: &mut Belief) -> Result<()> {
         let shunned = self.failures(look, INHIBITION);
         belief.merge(&look.glimpse(belief.next_fixation(&shunned).varied(self.turn))?.map);
-        let patch = if self.turn.is_multiple_of(PATCH_EVERY) { look.patch(&shunned)? } else { None };
+        let patch = if self.turn.is_multiple_of(PATCH_EVERY) { likeliest_patch(look, shunned.clone())? } else { None };
         self.turn += 1;
         self.stop.explored += 1;
         let (centre, log_odds) = belief.best(&shunned);
@@ -152,8 +156,9 @@ impl Hunt {
         belief.merge(&glimpse.map);
         candidate.record(look.margin(glimpse.centred));
         candidate.appearance = Appearance::at_fixation(&glimpse);
-        let Sighting { centre, radius, .. } =
-            Sighting::near_fixation(&glimpse, candidate.radius, candidate.appearance.as_ref());
+        // A taught target is judged whole, and its appearance would narrow it, glimpse by glimpse, to one part.
+        let appearance = candidate.appearance.as_ref().filter(|_| !look.is_taught());
+        let Sighting { centre, radius, .. } = Sighting::near_fixation(&glimpse, candidate.radius, appearance);
         (candidate.direction, candidate.radius) = (look.steady.direction(size.bounds().nearest(centre)), radius);
         let verdict = candidate.verdict(now);
         if verdict == Verdict::Doubtful && self.doubt.as_ref().is_none_or(|doubt| candidate.margin() > doubt.margin()) {
@@ -189,4 +194,18 @@ impl Hunt {
         };
         self.stop = Stop { pose, since: now, explored: 0, faces_doubt: doubt.is_some() };
     }
+}
+
+/// Of the patches with a taught target's colours, outside the `shunned` spots, the one that a glimpse judges best.
+fn likeliest_patch(look: &mut Look, mut shunned: Vec<Spot>) -> Result<Option<Spot>> {
+    let (patches, mut judged) = (look.patches()?, Vec::new());
+    while let Some(spot) = best_patch(&patches, &shunned).filter(|_| judged.len() < RIVAL_PATCHES) {
+        let log_odds = look.examine(Fixation::new(spot.centre, look.close_up(spot.radius)))?.centred;
+        judged.push((spot, look.margin(log_odds)));
+        shunned.push(spot);
+        if judged[0].1 < PROMISING {
+            break;
+        }
+    }
+    Ok(judged.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(spot, _)| spot))
 }

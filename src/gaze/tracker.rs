@@ -11,10 +11,11 @@ use super::hunt::Hunt;
 use super::pursuit::Pursuit;
 use super::{Aim, Direction, Motion, Odometry, Rig, View};
 use crate::geometry::{Pixel, Pose, Time};
+use crate::net::template::Patch;
 use crate::net::{Net, Target};
 use crate::picture::Picture;
 use crate::retina::{Fixation, Retina};
-use crate::search::{Appearance, Cue, Glimpse, Policy, Spot, best_patch, close_up};
+use crate::search::{Appearance, Cue, Glimpse, Policy, close_up};
 
 /// After a loss the head first looks where the target would be this many seconds after it was last seen.
 const FOLLOW_THROUGH: f64 = 0.8;
@@ -175,10 +176,13 @@ impl Look<'_> {
         self.cue().follow(appearance, self.eye.pursuit, fixation)
     }
 
-    /// For a taught target, the patch outside the `shunned` spots whose colours are most like its own.
-    pub fn patch(&self, shunned: &[Spot]) -> Result<Option<Spot>> {
-        let Some(template) = self.eye.target.template() else { return Ok(None) };
-        Ok(best_patch(&template.patches(&self.sight.picture)?, shunned))
+    pub fn is_taught(&self) -> bool {
+        self.eye.target.is_taught()
+    }
+
+    /// How well each part of the frame has a taught target's colours. A built-in target has none.
+    pub fn patches(&self) -> Result<Vec<Patch>> {
+        self.eye.target.template().map_or(Ok(Vec::new()), |template| template.patches(&self.sight.picture))
     }
 
     fn cue(&self) -> Cue<'_> {

@@ -124,6 +124,26 @@ fn a_taught_target_is_picked_out_from_other_animals_and_pursued() {
 }
 
 #[test]
+fn of_two_spaniels_it_follows_the_one_that_was_pointed_at() {
+    for (width, head) in [20.0, 30.0].into_iter().flat_map(|width| [(width, (330.0, 375.0)), (width, (455.0, 630.0))]) {
+        let (head, mut run) = (Pixel::new(head.0, head.1), Run::animal(vec![landscape(), poster("dogs.jpg", width)]));
+        let picture = run.closed.sight().unwrap().picture;
+        let world = &run.closed.world;
+        let view = setup().rig.view(picture.size(), world.pose());
+        let miss =
+            |at: &Pixel| world.posters[1].place(view.direction(*at), world.now()).map_or(1e9, |it| it.distance(head));
+        let places = (0..160).flat_map(|x| (0..120).map(move |y| Pixel::new(4.0 * x as f32, 4.0 * y as f32)));
+        let tap = places.min_by(|a, b| miss(a).total_cmp(&miss(b)));
+        let example = Example::take(&NET, &picture, tap, Some(1.2 * width as f32), Role::Target).unwrap();
+        run.tracker.restart(teach::learn(&NET, "rex", &[example]).unwrap());
+        run.skip(1.5);
+        let world = &run.closed.world;
+        let faced = world.posters[1].place(world.axis(), world.now()).unwrap();
+        assert!(faced.distance(head) < 100.0, "{width}°: it faces {faced:?}, not {head:?}");
+    }
+}
+
+#[test]
 fn after_a_loss_it_looks_ahead_and_then_scans_rather_than_parking() {
     let mut run = Run::animal(vec![landscape(), cat(14.0, -15.0, 0.0, 20.0)]);
     run.skip(1.0);
