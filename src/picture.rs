@@ -180,9 +180,14 @@ impl<'a> Picture<'a> {
 
     /// Converts the whole picture, for people to look at. Seeing never needs this.
     pub fn to_rgb(&self) -> RgbImage {
+        self.part_to_rgb(0, 0, self.size())
+    }
+
+    /// Converts only a part, which must lie within the picture.
+    pub(crate) fn part_to_rgb(&self, left: u32, top: u32, size: Size) -> RgbImage {
         let matrix = self.layout.to_rgb();
-        RgbImage::from_fn(self.size().width, self.size().height, |x, y| {
-            let [a, b, c] = self.channels(x, y).map(f32::from);
+        RgbImage::from_fn(size.width, size.height, |x, y| {
+            let [a, b, c] = self.channels(left + x, top + y).map(f32::from);
             image::Rgb(matrix.map(|row| (row[0] * a + row[1] * b + row[2] * c + row[3] + 0.5) as u8))
         })
     }

@@ -5,6 +5,7 @@ pub mod classify;
 mod figures;
 mod heat;
 mod label;
+mod margins;
 mod mean;
 pub(crate) mod plot;
 pub mod pointing;

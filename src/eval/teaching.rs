@@ -12,6 +12,7 @@ use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::margins::{is_pale, trimmed};
 use super::{Coverage, Rate, Table};
 use crate::geometry::{Bounds, Pixel, Size};
 use crate::net::{Net, Target};
@@ -25,7 +26,6 @@ const TAUGHT_SIZE: f32 = 0.2;
 
 /// A pixel is the object's if it is more opaque than this. In a picture with white corners, it must be darker too.
 const OPAQUE: u8 = 127;
-const PALE: u8 = 240;
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Scores {
@@ -108,16 +108,11 @@ impl Teaching<'_> {
 /// An object's picture, clear around it and trimmed to it.
 fn cut_out(path: &Path) -> Result<RgbaImage> {
     let mut picture = photo::open_rgba(path)?;
-    let is_pale = |colour: &image::Rgba<u8>| colour.0.iter().all(|&level| level > PALE);
     let (right, bottom) = (picture.width() - 1, picture.height() - 1);
-    if [(0, 0), (right, 0), (0, bottom), (right, bottom)].iter().all(|&corner| is_pale(&picture[corner])) {
-        picture.pixels_mut().filter(|colour| is_pale(colour)).for_each(|colour| colour[3] = 0);
+    if [(0, 0), (right, 0), (0, bottom), (right, bottom)].iter().all(|&corner| is_pale(&picture[corner].0)) {
+        picture.pixels_mut().filter(|colour| is_pale(&colour.0)).for_each(|colour| colour[3] = 0);
     }
-    let opaque = picture.enumerate_pixels().filter(|(.., colour)| colour[3] > OPAQUE);
-    let Bounds { left, top, right, bottom } =
-        bounds(&Vec::from_iter(opaque.map(|(x, y, _)| Pixel::new(x as f32, y as f32))))?;
-    Ok(imageops::crop_imm(&picture, left as u32, top as u32, (right - left) as u32 + 1, (bottom - top) as u32 + 1)
-        .to_image())
+    trimmed(&picture, |colour| colour[3] > OPAQUE).context(NOTHING)
 }
 
 /// Pastes an object at a random place, with its long side `size` of the scene's. Gives the pixels that it covers.

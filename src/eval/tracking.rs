@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use image::imageops;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -83,7 +82,7 @@ impl Crop {
             }
         }
         let [left, top] = [0, 1].map(|axis| (self.axes[axis].0 * slack[axis]) as u32);
-        let crop = imageops::crop_imm(&whole.to_rgb(), left, top, sides[0], sides[1]).to_image();
+        let crop = whole.part_to_rgb(left, top, Size::new(sides[0], sides[1]));
         Ok((crop.try_into()?, Pixel::new(left as f32, top as f32)))
     }
 }

@@ -79,8 +79,7 @@ struct Eye {
 impl Tracker {
     /// Of `policy`, only the retina matters here.
     pub fn new(net: Arc<Net>, target: Target, rig: Rig, policy: &Policy) -> Result<Self> {
-        let retinas = &net.metadata().retinas;
-        let (search, pursuit) = (policy.retina(&net), retinas[retinas.len() - 1]);
+        let (search, pursuit) = (policy.retina(&net), net.metadata().smallest_retina());
         net.prepare(search)?;
         net.prepare(pursuit)?;
         Ok(Self { eye: Eye { net, target, search, pursuit }, rig, base: Base::new(rig.calibrated), mode: None })
@@ -189,10 +188,9 @@ impl Look<'_> {
         Cue { net: &self.eye.net, picture: &self.sight.picture, target: &self.eye.target, embedding: true }
     }
 
-    /// See [`close_up`]. In pixels.
+    /// See [`close_up`].
     pub fn close_up(&self, radius: f32) -> f32 {
-        let long_side = self.view.lens.size.long_side();
-        close_up(&self.eye.target, radius / long_side) * long_side
+        close_up(&self.eye.target, radius, self.view.lens.size)
     }
 
     /// How far log-odds exceed those at which the target counts as found in a photo.

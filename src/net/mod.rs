@@ -167,6 +167,11 @@ impl Net {
         if threads == 1 { fixations.iter().map(look).collect() } else { fixations.par_iter().map(look).collect() }
     }
 
+    /// [`Self::look`], at one fixation.
+    pub fn glance(&self, picture: &Picture, retina: Retina, fixation: Fixation, wanted: Wanted) -> Result<Answer> {
+        self.look(picture, retina, &[fixation], wanted)?.pop().context("the net gave no answer")
+    }
+
     /// Answers a glimpse that is already sampled, as (channel, ring, wedge). It runs on the processor, on this thread.
     pub fn infer(&self, retina: Retina, glimpse: ArrayView3<f32>, wanted: Wanted) -> Result<Answer> {
         ensure!(glimpse.dim() == retina.shape(), "the glimpse is {:?}, not {:?}", glimpse.dim(), retina.shape());

@@ -57,6 +57,10 @@ pub struct Metadata {
 }
 
 impl Metadata {
+    pub fn smallest_retina(&self) -> Retina {
+        self.retinas[self.retinas.len() - 1]
+    }
+
     /// The keys and values that an ONNX file stores this under.
     pub fn properties(&self) -> Result<[(&'static str, String); 2]> {
         self.check()?;

@@ -50,11 +50,10 @@ pub fn open_rgb(path: &Path) -> Result<RgbImage> {
 
 /// As [`open_rgb`], with the alpha of a cut-out.
 pub fn open_rgba(path: &Path) -> Result<RgbaImage> {
-    let colours = open_rgb(path)?;
-    Ok(cut_out(path)?.unwrap_or_else(|| DynamicImage::from(colours).into_rgba8()))
+    cut_out(path)?.map_or_else(|| Ok(DynamicImage::from(open_rgb(path)?).into_rgba8()), Ok)
 }
 
-/// `None` for a picture with no alpha.
+/// `None` for a picture with no alpha, of which it reads only the header.
 fn cut_out(path: &Path) -> Result<Option<RgbaImage>> {
     let with_alpha = || {
         let mut file = BufReader::new(file(path)?);
@@ -63,8 +62,9 @@ fn cut_out(path: &Path) -> Result<Option<RgbaImage>> {
         let Some(mut decoder) = decoder.filter(|decoder| decoder.color_type().has_alpha()) else {
             return Ok(None);
         };
-        let orientation = decoder.orientation()?;
-        let mut image = DynamicImage::from_decoder(decoder)?;
+        let orientation = decoder.orientation().map_err(explain)?;
+        let mut image = DynamicImage::from_decoder(decoder).map_err(explain)?;
+        ensure!(!image.as_bytes().is_empty(), "it has no pixels");
         image.apply_orientation(orientation);
         anyhow::Ok(Some(image.into_rgba8()))
     };
@@ -73,8 +73,7 @@ fn cut_out(path: &Path) -> Result<Option<RgbaImage>> {
 
 /// As [`open_rgb`], with white showing through a cut-out. Its file may keep the old background under the clear pixels.
 pub fn open_on_white(path: &Path) -> Result<RgbImage> {
-    let colours = open_rgb(path)?;
-    let Some(layer) = cut_out(path)? else { return Ok(colours) };
+    let Some(layer) = cut_out(path)? else { return open_rgb(path) };
     let mut shown = RgbaImage::from_pixel(layer.width(), layer.height(), [u8::MAX; 4].into());
     imageops::overlay(&mut shown, &layer, 0, 0);
     Ok(DynamicImage::from(shown).into_rgb8())

@@ -97,11 +97,15 @@ fn normalise(channel: usize, level: f32) -> f32 {
     (level / 255.0 - MEAN[channel]) / DEVIATION[channel]
 }
 
+/// The inverse of [`normalise`].
+pub(crate) fn level(channel: usize, value: f32) -> f32 {
+    (value * DEVIATION[channel] + MEAN[channel]) * 255.0
+}
+
 /// A glimpse as a picture: the rim is the top row, and the wedges run from left to right.
 pub fn to_rgb(glimpse: ArrayView3<f32>) -> RgbImage {
     let (_, rings, wedges) = glimpse.dim();
     RgbImage::from_fn(wedges as u32, rings as u32, |x, y| {
-        let level = |c: usize| ((glimpse[[c, y as usize, x as usize]] * DEVIATION[c] + MEAN[c]) * 255.0).round() as u8;
-        image::Rgb([level(0), level(1), level(2)])
+        image::Rgb([0, 1, 2].map(|c| level(c, glimpse[[c, y as usize, x as usize]]).round() as u8))
     })
 }

@@ -1,10 +1,11 @@
 //! Turns the net's answer for one glimpse into evidence of one target.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ndarray::{Array2, Array3, ArrayView1, Axis};
 
 use super::Appearance;
 use super::likelihood::{LikelihoodMap, class_log_odds, interpolate};
+use crate::geometry::Size;
 use crate::net::template::Impression;
 use crate::net::{Answer, Net, Output, Target, Wanted};
 use crate::picture::Picture;
@@ -25,13 +26,14 @@ const LIKENESS: f32 = 12.0;
 const FITTED: f32 = 3.4;
 const CLOSEST: f32 = 0.05;
 
-/// The radius of a glimpse that checks a thing of about `radius`. Both are shares of the picture's long side.
-pub fn close_up(target: &Target, radius: f32) -> f32 {
+/// The radius of a glimpse that checks a thing of about `radius`, in a picture of `size`. Both radii are in pixels.
+pub fn close_up(target: &Target, radius: f32, size: Size) -> f32 {
+    let long_side = size.long_side();
     if target.is_taught() {
-        return (FITTED * radius).clamp(CLOSEST, 1.0);
+        return (FITTED * (radius / long_side)).clamp(CLOSEST, 1.0) * long_side;
     }
     // A map judges best from near by, but the classes need to see all of a thing.
-    if target.map.is_some() { 0.2 } else { 0.35 }
+    long_side * if target.map.is_some() { 0.2 } else { 0.35 }
 }
 
 /// What one glimpse says of a target.
@@ -105,7 +107,7 @@ impl Cue<'_> {
 
     fn look(self, retina: Retina, fixation: Fixation, wanted: Wanted) -> Result<Answer> {
         let wanted = Wanted { embedding: self.embedding && self.net.model().has(Output::Embedding), ..wanted };
-        self.net.look(self.picture, retina, &[fixation], wanted)?.pop().context("the net gave no answer")
+        self.net.glance(self.picture, retina, fixation, wanted)
     }
 }
 

@@ -63,7 +63,7 @@ pub fn locate(net: &Net, picture: &Picture, target: &Target, policy: &Policy) ->
         let bar = if turn + 1 == policy.glimpses && policy.glimpses > SHORT { HOPELESS } else { PROMISING };
         let is_check = believed > threshold + bar && check_of(&checks, best).is_none();
         let fixation = if is_check {
-            Fixation::new(best, close_up(target, Sighting::FIRST_RADIUS) * long_side)
+            Fixation::new(best, close_up(target, Sighting::FIRST_RADIUS * long_side, picture.size()))
         } else {
             belief.next_fixation(&[])
         };

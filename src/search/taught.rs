@@ -86,14 +86,14 @@ impl Search<'_> {
 
     /// Sizes up the thing in `spot` with the smallest retina, then judges it. Gives its middle and the verdict.
     fn check(&mut self, spot: Spot) -> Result<(Pixel, f32)> {
-        let (size, retinas) = (self.cue.picture.size(), &self.cue.net.metadata().retinas);
-        let (long_side, target) = (size.long_side(), self.cue.target);
-        let fitted = |Spot { centre, radius }| Fixation::new(centre, close_up(target, radius / long_side) * long_side);
-        let sizing = self.cue.glimpse(retinas[retinas.len() - 1], fitted(spot))?;
+        let (size, target) = (self.cue.picture.size(), self.cue.target);
+        let fitted = |Spot { centre, radius }| Fixation::new(centre, close_up(target, radius, size));
+        let sizing = self.cue.glimpse(self.cue.net.metadata().smallest_retina(), fitted(spot))?;
         self.fixations.push(sizing.map.fixation);
         let Sighting { centre, radius, .. } = Sighting::near_fixation(&sizing, spot.radius, None);
         let thing = Spot { centre: size.bounds().nearest(centre), radius };
-        self.checked.extend([spot, thing].map(|spot| Spot { radius: spot.radius.max(CHECKED * long_side), ..spot }));
+        self.checked
+            .extend([spot, thing].map(|spot| Spot { radius: spot.radius.max(CHECKED * size.long_side()), ..spot }));
         let glimpse = self.cue.examine(self.policy.retina(self.cue.net), fitted(thing).varied(self.fixations.len()))?;
         self.record(&glimpse);
         Ok((thing.centre, glimpse.centred))

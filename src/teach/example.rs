@@ -1,18 +1,16 @@
 //! One look at a thing, cut out of its picture. It is all that a taught target keeps.
 
-use anyhow::{Context, Result, ensure};
-use image::{RgbImage, imageops};
+use anyhow::{Result, ensure};
+use image::RgbImage;
 use serde::{Deserialize, Serialize};
 
+use super::format::MAX_SIDE;
 use super::outline::Outline;
 use super::sketch::Sketch;
 use crate::geometry::{Bounds, Pixel, Size};
 use crate::net::Net;
 use crate::picture::Picture;
 use crate::retina::Fixation;
-
-/// The most pixels along a crop's side.
-const MAX_SIDE: f32 = 512.0;
 
 /// The least radius of a thing, in the picture's pixels.
 const MIN_RADIUS: f32 = 8.0;
@@ -114,12 +112,11 @@ impl Example {
         let [from, to] = [-reach, reach].map(|by| bounds.nearest(Pixel::new(at.x + by, at.y + by)));
         let (left, top) = (from.x.floor(), from.y.floor());
         let size = Size::new((to.x - left).ceil() as u32, (to.y - top).ceil() as u32);
-        let shown = (size.short_side() >= 2.0 * MIN_RADIUS).then(|| picture.to_rgb());
-        let shown = shown.with_context(|| format!("a patch of {size} is too small to learn from"))?;
-        let crop = imageops::crop_imm(&shown, left as u32, top as u32, size.width, size.height).to_image();
+        ensure!(size.short_side() >= 2.0 * MIN_RADIUS, "a patch of {size} is too small to learn from");
+        let crop = picture.part_to_rgb(left as u32, top as u32, size);
         let inside = Pixel::new(at.x - left, at.y - top);
         ensure!(Sketch::coarse(&crop).blank_around(&[inside]).share() < BLANK, blank(at));
-        let crop = Sketch::new(&crop, MAX_SIDE).into_pixels();
+        let crop = Sketch::new(&crop, MAX_SIDE as f32).into_pixels();
         let scale = Size::new(crop.width(), crop.height()).long_side() / size.long_side();
         let at =
             Size::new(crop.width(), crop.height()).bounds().nearest(Pixel::new(inside.x * scale, inside.y * scale));

@@ -19,7 +19,7 @@ const FORMAT: u64 = 1;
 pub const MAX_FILE_MIB: u64 = 80;
 
 /// Of a crop, in pixels.
-const MAX_SIDE: u32 = 512;
+pub(super) const MAX_SIDE: u32 = 512;
 
 /// A thing may reach beyond its crop, where the photo cut it off.
 const MAX_RADIUS: f32 = 2.0 * MAX_SIDE as f32;

@@ -32,7 +32,7 @@ pub(super) fn check_speed(engine: &Engine) -> Result<Finding> {
     let net = engine.start()?;
     let retinas = &net.metadata().retinas;
     let search = glimpse_ms(&net, engine.policy(&net).retina.unwrap_or(retinas[0]))?;
-    let pursuit = glimpse_ms(&net, retinas[retinas.len() - 1])?;
+    let pursuit = glimpse_ms(&net, net.metadata().smallest_retina())?;
     Ok(judge_speed(&net.describe(), search, pursuit, engine.board()))
 }
 

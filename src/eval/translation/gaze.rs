@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use super::design::{BLANK, CANVAS, OBJECT, Place};
 use super::{Family, Objects, Outcome, Row, at_each_place};
 use crate::geometry::Size;
-use crate::net::{Answer, Net, Output, Wanted};
+use crate::net::{Net, Output, Wanted};
 use crate::picture::Picture;
 use crate::retina::{Fixation, Retina};
 use crate::search::{Glimpse, LikelihoodMap, Sighting};
@@ -86,8 +86,7 @@ impl<'a> Observer<'a> {
     /// Parts the mean cell of the objects from the mean blank cell, as seen at the trained place.
     fn new(net: &'a Net, objects: &'a Objects) -> Result<Self> {
         ensure!(net.model().has(Output::Embedding), "this model is a plain classifier, so it cannot make saccades");
-        let retinas = &net.metadata().retinas;
-        let (widest, smallest) = (retinas[0], retinas[retinas.len() - 1]);
+        let (widest, smallest) = (net.metadata().retinas[0], net.metadata().smallest_retina());
         let mut cells = [Vec::new(), Vec::new()];
         for object in 0..objects.squares.len() {
             let canvas = objects.shown(object, Place::TRAINED);
@@ -95,7 +94,7 @@ impl<'a> Observer<'a> {
             for (retina, fixation) in
                 [(widest, central()), (smallest, Fixation::new(Place::TRAINED.centre(), CLOSE_UP))]
             {
-                let embedding = unit_cells(look(net, &picture, retina, fixation, CELLS)?.embedding);
+                let embedding = unit_cells(net.glance(&picture, retina, fixation, CELLS)?.embedding);
                 let (_, rings, wedges) = embedding.dim();
                 for (ring, wedge) in ndarray::indices((rings, wedges)) {
                     let (at, area) = fixation.cell(retina.octaves, (rings, wedges), (ring, wedge));
@@ -121,17 +120,17 @@ impl<'a> Observer<'a> {
 
     /// The logits at the canvas's centre, and then wherever the saccades end.
     fn watch(&self, canvas: &Picture) -> Result<[Array1<f32>; 2]> {
-        let overview = look(self.net, canvas, self.widest, central(), Wanted { logits: true, ..CELLS })?;
+        let overview = self.net.glance(canvas, self.widest, central(), Wanted { logits: true, ..CELLS })?;
         let map = self.map(overview.embedding, self.widest, central());
         let (ring, wedge) = highest(map.log_odds.indexed_iter());
         let mut fixation = Fixation::new(map.cell(ring, wedge).0, CLOSE_UP);
         for _ in 0..CORRECTIONS {
             let map =
-                self.map(look(self.net, canvas, self.smallest, fixation, CELLS)?.embedding, self.smallest, fixation);
+                self.map(self.net.glance(canvas, self.smallest, fixation, CELLS)?.embedding, self.smallest, fixation);
             let glimpse = Glimpse { centred: map.foveal(), map, embedding: None };
             fixation.at = Sighting::near_fixation(&glimpse, OBJECT as f32 / 2.0, None).centre;
         }
-        let centred = look(self.net, canvas, self.widest, fixation, Wanted { logits: true, ..Wanted::default() })?;
+        let centred = self.net.glance(canvas, self.widest, fixation, Wanted { logits: true, ..Wanted::default() })?;
         Ok([overview.logits, centred.logits])
     }
 
@@ -143,10 +142,6 @@ impl<'a> Observer<'a> {
 
 fn central() -> Fixation {
     Fixation::new(Size::new(CANVAS, CANVAS).centre(), OVERVIEW)
-}
-
-fn look(net: &Net, canvas: &Picture, retina: Retina, fixation: Fixation, wanted: Wanted) -> Result<Answer> {
-    net.look(canvas, retina, &[fixation], wanted)?.pop().context("the net gave no answer")
 }
 
 /// Never 0.

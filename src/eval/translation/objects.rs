@@ -10,13 +10,11 @@ use rand::{RngExt, SeedableRng};
 
 use super::design::{BLANK, CANVAS, OBJECT, Place};
 use crate::eval::Coverage;
+use crate::eval::margins::{is_pale, trimmed};
 use crate::photo;
 
 /// The paper has 24. Each is shown at 382 places.
 const MAX_OBJECTS: usize = 200;
-
-/// A pixel with every channel above this level is margin, JPEG's ringing included.
-const PALE: u8 = 240;
 
 pub struct Objects {
     /// [`OBJECT`] pixels square, in the order of their files' names.
@@ -55,21 +53,12 @@ impl Objects {
 
 /// Trims a picture's margins, and fits the rest in the middle of a square.
 fn square(path: &Path) -> Result<RgbImage> {
-    let trimmed =
-        trimmed(&photo::open_on_white(path)?).with_context(|| format!("{} is all white or clear", path.display()))?;
+    let trimmed = trimmed(&photo::open_on_white(path)?, |colour| !is_pale(&colour.0))
+        .with_context(|| format!("{} is all white or clear", path.display()))?;
     let fitted = DynamicImage::from(trimmed).resize(OBJECT, OBJECT, FilterType::CatmullRom).into_rgb8();
     let (mut square, margin) = (RgbImage::from_pixel(OBJECT, OBJECT, BLANK), |side| i64::from(OBJECT - side) / 2);
     imageops::replace(&mut square, &fitted, margin(fitted.width()), margin(fitted.height()));
     Ok(square)
-}
-
-/// `None` if it is all margin.
-fn trimmed(picture: &RgbImage) -> Option<RgbImage> {
-    let inked = picture.enumerate_pixels().filter(|(.., colour)| colour.0.iter().any(|&level| level <= PALE));
-    let [left, top, right, bottom] = inked
-        .map(|(x, y, _)| [x, y, x, y])
-        .reduce(|[left, top, right, bottom], [x, y, ..]| [left.min(x), top.min(y), right.max(x), bottom.max(y)])?;
-    Some(imageops::crop_imm(picture, left, top, right - left + 1, bottom - top + 1).to_image())
 }
 
 #[cfg(test)]

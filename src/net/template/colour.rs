@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, ArrayView3};
 
-use crate::retina::{DEVIATION, MEAN};
+use crate::retina;
 
 /// Steps of brightness, of red against green, and of yellow against blue.
 const STEPS: [usize; 3] = [5, 7, 7];
@@ -26,9 +26,7 @@ impl Colour {
 
     /// That of one sample of a glimpse.
     pub(super) fn sampled(glimpse: ArrayView3<f32>, row: usize, column: usize) -> Self {
-        Self::of(
-            [0, 1, 2].map(|channel| 255.0 * (glimpse[[channel, row, column]] * DEVIATION[channel] + MEAN[channel])),
-        )
+        Self::of([0, 1, 2].map(|channel| retina::level(channel, glimpse[[channel, row, column]])))
     }
 
     /// Takes red, green and blue in 0..=255.

@@ -1,6 +1,6 @@
 //! All that one glimpse shows, before it is known what to look for.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ndarray::{Array, Array1, Array2, ArrayView1, Axis, Dimension};
 
 use super::{Colour, Histogram};
@@ -39,7 +39,7 @@ pub struct Impression {
 impl Impression {
     pub fn take(net: &Net, picture: &Picture, retina: Retina, fixation: Fixation) -> Result<Self> {
         let wanted = Wanted { logits: true, embedding: true, ..Wanted::default() };
-        let answer = net.look(picture, retina, &[fixation], wanted)?.pop().context("the net gave no answer")?;
+        let answer = net.glance(picture, retina, fixation, wanted)?;
         let (channels, rings, wedges) = answer.embedding.dim();
         let features = answer.embedding.to_shape((channels, rings * wedges))?.t().as_standard_layout().into_owned();
         let reader =

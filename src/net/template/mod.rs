@@ -50,8 +50,14 @@ impl Template {
 
     pub fn compare<'a>(&'a self, impression: &'a Impression) -> Comparison<'a> {
         let scene = impression.colours(Array1::ones(impression.cells.len()).view());
-        let each = |looks: &'a [Look]| looks.iter().map(|look| (look, look.resemblance(impression, &scene))).collect();
-        Comparison { impression, looks: each(&self.looks), counters: each(&self.counters) }
+        let resemble = |look: &'a Look| (look, look.resemblance(impression, &scene));
+        let [looks, counters] = [&self.looks, &self.counters].map(|looks| Vec::from_iter(looks.iter().map(resemble)));
+        let [nearest, rivals] = [&looks, &counters].map(|looks| {
+            let nearest = |cell: usize| looks.iter().fold(f32::MIN, |most, (_, cells)| most.max(cells[cell]));
+            Array1::from_shape_fn(impression.cells.len(), nearest)
+        });
+        let losses = (rivals - &nearest).mapv_into(|lead| STEEPNESS * lead.max(0.0));
+        Comparison { impression, looks, counters, nearest, losses }
     }
 }
 
@@ -61,13 +67,16 @@ pub struct Comparison<'a> {
     /// Each with its [`Look::resemblance`].
     looks: Vec<(&'a Look, Array1<f32>)>,
     counters: Vec<(&'a Look, Array1<f32>)>,
+    /// Each cell's greatest resemblance among `looks`.
+    nearest: Array1<f32>,
+    /// A counter-example may share many parts with the target, so a cell loses only the log-odds that it leads by there.
+    losses: Array1<f32>,
 }
 
 impl Comparison<'_> {
     /// The log-odds that each (ring, wedge) cell shows a part of the target. Anything of its kind and colour passes.
     pub fn map(&self) -> Array2<f32> {
-        let (log_odds, (_, wedges)) =
-            ((self.nearest(&self.looks) - ALIKE) * STEEPNESS - self.losses(), self.impression.shape);
+        let (log_odds, (_, wedges)) = ((&self.nearest - ALIKE) * STEEPNESS - &self.losses, self.impression.shape);
         Array2::from_shape_fn(self.impression.shape, |(ring, wedge)| log_odds[ring * wedges + wedge])
     }
 
@@ -84,20 +93,9 @@ impl Comparison<'_> {
             Ok(verdict + MARKINGS * (fit - CHANCE_FIT).max(0.0))
         };
         let (verdict, rival) = (best_of(&self.looks)?, best_of(&self.counters)?);
-        let shares = membership(self.impression, self.nearest(&self.looks).view(), radius);
-        let loss = shares.dot(&self.losses()) / shares.sum().max(f32::MIN_POSITIVE);
+        let shares = membership(self.impression, self.nearest.view(), radius);
+        let loss = shares.dot(&self.losses) / shares.sum().max(f32::MIN_POSITIVE);
         let choice = COST_OF_CHOICE * (self.looks.len() as f32).log2();
         Ok((verdict - choice - loss).min(LEAD * (verdict - rival - LEAST_LEAD)))
-    }
-
-    /// Each cell's greatest resemblance.
-    fn nearest(&self, looks: &[(&Look, Array1<f32>)]) -> Array1<f32> {
-        let nearest = |cell: usize| looks.iter().fold(f32::MIN, |most, (_, cells)| most.max(cells[cell]));
-        Array1::from_shape_fn(self.impression.cells.len(), nearest)
-    }
-
-    /// A counter-example may share many parts with the target, so a cell loses only the log-odds that it leads by there.
-    fn losses(&self) -> Array1<f32> {
-        (self.nearest(&self.counters) - self.nearest(&self.looks)).mapv_into(|lead| STEEPNESS * lead.max(0.0))
     }
 }
