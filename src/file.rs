@@ -1,0 +1,103 @@
+//! Writes a file whole or not at all, and checks before any work is done that it can be written.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::NamedTempFile;
+
+/// A power cut or a full disk leaves the old file or the new. Missing folders are made. A link stays a link, and the
+/// owner and permissions stay too.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    write(path, bytes, false)
+}
+
+/// As [`replace`], and closes the file to other users.
+pub fn replace_secret(path: &Path, bytes: &[u8]) -> Result<()> {
+    write(path, bytes, true)
+}
+
+/// Fails if [`replace`] would, as far as can be told beforehand. It leaves nothing behind.
+pub fn check_writable(path: &Path) -> Result<()> {
+    let check = || -> Result<()> {
+        let path = resolved(path)?;
+        ensure!(!path.is_dir(), "it is a folder");
+        if is_stream(&path) {
+            return Ok(());
+        }
+        check_not_protected(&path)?;
+        let folder = path.ancestors().skip(1).find(|folder| folder.exists()).context("it is not a file")?;
+        // One byte finds out a full disk.
+        Ok(draft_in(folder)?.write_all(&[0])?)
+    };
+    check().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Refuses an `output` that is `input`, under any name.
+pub fn check_distinct(input: &Path, output: &Path) -> Result<()> {
+    let is_input = resolved(output).is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output));
+    ensure!(!is_input, "writing {} would overwrite the input {}", output.display(), input.display());
+    Ok(())
+}
+
+fn write(path: &Path, bytes: &[u8], secret: bool) -> Result<()> {
+    let path = resolved(path)?;
+    if is_stream(&path) {
+        return Ok(fs::write(path, bytes)?);
+    }
+    check_not_protected(&path)?;
+    let folder = path.parent().context("it is not a file")?;
+    fs::create_dir_all(folder)?;
+    let mut draft = draft_in(folder)?;
+    inherit_access(draft.as_file(), &path, secret)?;
+    draft.as_file_mut().write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    draft.persist(&path)?;
+    #[cfg(unix)]
+    File::open(folder)?.sync_all()?;
+    Ok(())
+}
+
+fn resolved(path: &Path) -> Result<PathBuf> {
+    Ok(path.canonicalize().or_else(|_| std::path::absolute(path))?)
+}
+
+/// A device or a pipe, which must be written to and never renamed over.
+fn is_stream(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+}
+
+/// Renaming over a file asks for no permission on the file itself.
+fn check_not_protected(path: &Path) -> Result<()> {
+    if path.is_file() {
+        File::options().append(true).open(path)?;
+    }
+    Ok(())
+}
+
+fn draft_in(folder: &Path) -> std::io::Result<NamedTempFile> {
+    tempfile::Builder::new().make_in(folder, |path| File::create_new(path))
+}
+
+#[cfg(unix)]
+fn inherit_access(draft: &File, path: &Path, secret: bool) -> Result<()> {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+
+    let old = fs::metadata(path).ok();
+    if let Some(old) = &old {
+        // Only root can give a file away; any other writer keeps at least its group, if it may.
+        fchown(draft, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(draft, None, Some(old.gid()))).ok();
+    }
+    let mode = match old {
+        Some(old) => old.mode() & if secret { 0o770 } else { 0o777 },
+        None if secret => 0o600,
+        None => return Ok(()),
+    };
+    Ok(draft.set_permissions(fs::Permissions::from_mode(mode))?)
+}
+
+#[cfg(not(unix))]
+fn inherit_access(_: &File, _: &Path, _: bool) -> Result<()> {
+    Ok(())
+}
