@@ -5,6 +5,7 @@ pub mod calibrate;
 pub mod camera;
 pub mod dataset;
 pub mod eval;
+pub mod fault;
 pub mod file;
 pub mod gaze;
 pub mod geometry;

@@ -6,6 +6,10 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
+use fovea_edge::fault::NeedsPerson;
+
+/// The exit status after which the service is not restarted: `EX_CONFIG`, which systemd shows by name.
+const NEEDS_PERSON: u8 = 78;
 
 fn main() -> ExitCode {
     env_logger::Builder::new()
@@ -23,7 +27,7 @@ fn main() -> ExitCode {
         Err(error) if is_closed_output(&error) => ExitCode::SUCCESS,
         Err(error) => {
             log::error!("{error:#}");
-            ExitCode::FAILURE
+            if NeedsPerson::marks(&error) { ExitCode::from(NEEDS_PERSON) } else { ExitCode::FAILURE }
         }
     }
 }

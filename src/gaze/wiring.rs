@@ -1,7 +1,8 @@
 //! Notices a head that turns the picture the wrong way, before it chases its own error into a limit.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 
+use crate::fault::NeedsPerson;
 use crate::geometry::Pose;
 
 /// A move is judged once the head has been told to turn this many degrees, or has rested again.
@@ -70,10 +71,10 @@ impl Wiring {
                 *credit += asked.abs();
             }
             if *credit <= -DISPROOF[usize::from(self.calibrated)] {
-                bail!(
+                bail!(NeedsPerson(anyhow!(
                     "the picture turns the wrong way when the head is told to {axis}: a motor is reversed, the two are \
                      swapped, or the camera is not upright. Run `fovea-edge calibrate` to measure how they are mounted"
-                );
+                )));
             }
         }
         Ok(())
