@@ -152,6 +152,24 @@ impl Limits {
     }
 }
 
+/// How quickly a head obeys, in its own degrees.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Dynamics {
+    /// Seconds from a command to the time stamp of the first frame that shows it.
+    pub delay: f64,
+    /// Degrees a second.
+    pub speed: f64,
+    /// Degrees a second, a second.
+    pub acceleration: f64,
+}
+
+impl Default for Dynamics {
+    fn default() -> Self {
+        Self { delay: 0.1, speed: 180.0, acceleration: 3000.0 }
+    }
+}
+
 /// Seconds since the run began.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub struct Time(pub f64);

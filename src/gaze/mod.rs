@@ -22,10 +22,11 @@ pub use self::base::Odometry;
 pub use self::course::{Course, Temper};
 pub use self::lens::{Distortion, Lens};
 pub use self::motion::Motion;
-pub use self::rig::{Dynamics, Mount, Rig};
+pub use self::rig::{Mount, Rig};
 pub use self::steering::{Aim, Steering};
 pub use self::tracker::{Decision, Sight, State, Tracker};
 pub use self::view::{Direction, View, orientation};
+pub use crate::geometry::Dynamics;
 
 /// Seconds with no frame after which a camera counts as away, and what it last showed as unknown.
 pub const CAMERA_AWAY: f64 = 3.0;

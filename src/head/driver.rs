@@ -12,8 +12,7 @@ use super::visca::{self, Visca};
 use super::waveshare::{self, Waveshare};
 use super::wire::{Datagrams, Serial};
 use super::{HeadAddress, HeadSettings, bus, system};
-use crate::gaze::Dynamics;
-use crate::geometry::{Limits, Pose};
+use crate::geometry::{Dynamics, Limits, Pose};
 
 /// Degrees a second, for parking and for returning from wherever a head was found.
 pub const SLOW_SPEED: f64 = 30.0;

@@ -7,8 +7,7 @@ use embedded_hal::i2c::I2c;
 
 use super::driver::{Description, Grid, Whereabouts, from_axes};
 use super::wire::TRIES;
-use crate::gaze::Dynamics;
-use crate::geometry::{Limits, Pose};
+use crate::geometry::{Dynamics, Limits, Pose};
 
 /// A servo takes one pulse in this many seconds.
 pub const FRAME: f64 = 0.02;

@@ -32,8 +32,7 @@ use log::{info, warn};
 pub use settings::HeadSettings;
 use stall::Stall;
 
-use crate::gaze::Dynamics;
-use crate::geometry::{Limits, Pose, Time};
+use crate::geometry::{Dynamics, Limits, Pose, Time};
 
 /// Seconds that a parked head is given to come to rest, beyond its delay.
 const SETTLING: f64 = 0.2;

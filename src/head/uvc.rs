@@ -3,8 +3,7 @@
 use anyhow::{Context, Result, ensure};
 
 use super::driver::{Description, Driver, Grid, Heard, Pace, Whereabouts, axes, from_axes};
-use crate::gaze::Dynamics;
-use crate::geometry::{Limits, Pose};
+use crate::geometry::{Dynamics, Limits, Pose};
 
 /// `V4L2_CID_PAN_ABSOLUTE` and `V4L2_CID_TILT_ABSOLUTE`.
 const CONTROLS: [u32; 2] = [0x009A_0908, 0x009A_0909];

@@ -7,8 +7,7 @@ use anyhow::{Context, Result, bail};
 use super::HeadSettings;
 use super::driver::{Description, Driver, Grid, Heard, Pace, Whereabouts, axes, from_axes};
 use super::wire::{TRIES, Wire};
-use crate::gaze::Dynamics;
-use crate::geometry::{Limits, Pose};
+use crate::geometry::{Dynamics, Limits, Pose};
 
 pub const SONY_PORT: u16 = 52381;
 /// PTZOptics' figure, and among the smallest: a camera with finer units moves less than it is told, not more.

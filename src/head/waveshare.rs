@@ -7,8 +7,7 @@ use serde::Deserialize;
 
 use super::driver::{Description, Driver, Grid, Heard, Pace, SLOW_SPEED, Whereabouts, axes};
 use super::wire::{TRIES, Wire};
-use crate::gaze::Dynamics;
-use crate::geometry::{Limits, Pose};
+use crate::geometry::{Dynamics, Limits, Pose};
 
 pub const BAUD: u32 = 115_200;
 const TRAVEL: Limits = Limits { min: Pose::new(-180.0, -30.0), max: Pose::new(180.0, 90.0) };

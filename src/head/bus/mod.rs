@@ -16,8 +16,7 @@ pub use feetech::Feetech;
 use super::HeadSettings;
 use super::driver::{Description, Driver, Grid, Heard, Pace, Whereabouts, axes, from_axes};
 use super::wire::{TRIES, Wire};
-use crate::gaze::Dynamics;
-use crate::geometry::{Limits, Pose};
+use crate::geometry::{Dynamics, Limits, Pose};
 
 const IDS: [u8; 2] = [1, 2];
 const BROADCAST: u8 = 0xFE;
