@@ -1,43 +1,18 @@
-"""The live view and the report in Chromium, at a phone's size. Screenshots go to out/screens."""
+"""The live view in Chromium, at a phone's size. Screenshots go to out/screens."""
 
 import json
 import re
-import shutil
 import subprocess
-from collections.abc import Iterator
 from pathlib import Path
 
-import pytest
-from conftest import ROOT, Start
-from playwright.sync_api import Page, expect, sync_playwright
-
-MARKUP = "<img src=x onerror=document.title=1>"
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture
-def page() -> Iterator[Page]:
-    """It fails a test in which a script throws, or in which anything is fetched from another machine."""
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
-        page = browser.new_page(viewport={"width": 390, "height": 844}, is_mobile=True, has_touch=True)
-        faults: list[object] = []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda it: None if re.match("http://127|data:|file:|blob:", it.url) else faults.append(it))
-        yield page
-        assert not faults
+from conftest import MARKUP, ROOT, Start, photograph
+from playwright.sync_api import Page, expect
 
 
 def link(robot: "subprocess.Popen[str]") -> str:
     """The view's link on loopback."""
     assert robot.stderr
     return next(line for line in robot.stderr if "the view is at http://127" in line).split()[-1]
-
-
-def photograph(page: Page, name: str) -> None:
-    assert page.evaluate("document.documentElement.scrollWidth") == 390, "it must fit a phone"
-    page.screenshot(path=ROOT / f"out/screens/{name}.png", full_page=True)
 
 
 def test_a_phone_watches_stops_and_changes_the_target(start: Start, page: Page) -> None:
@@ -115,7 +90,7 @@ def test_another_page_cannot_steer_or_see(start: Start, page: Page, tmp_path: Pa
     assert page.request.get(view + "state").json()["stopped"] is False
 
 
-def test_trials_are_judged_on_the_phone_and_later_on_the_report(start: Start, page: Page, tmp_path: Path) -> None:
+def test_trials_are_judged_on_the_phone(start: Start, page: Page, tmp_path: Path) -> None:
     video = ["-t", "8", "-vf", "crop=800:600:0:250,scale=640:480", "-pix_fmt", "yuv420p", f"{tmp_path}/dogs.y4m"]
     subprocess.run(["ffmpeg", "-v", "error", "-loop", "1", "-i", ROOT / "assets/dogs.jpg", *video], check=True)
     robot = start("trial --trials 3 --timeout 1 --camera dogs.y4m --view 0 --log run.mcap --name", MARKUP)
@@ -129,15 +104,6 @@ def test_trials_are_judged_on_the_phone_and_later_on_the_report(start: Start, pa
         page.get_by_role("button", name=verdict).tap()
     assert robot.wait(60) == 0
 
-    assert start("report run.mcap").wait(60) == 0
-    page.goto((tmp_path / "run-report/report.html").as_uri())
-    expect(page.get_by_role("row", name="Success")).to_contain_text("1 of 2")
-    expect(page.locator("figcaption").first).to_contain_text(MARKUP)
-    assert page.title() == "Field report" and page.locator("img").count() == 2
-    photograph(page, "report")
-    page.get_by_label("hit").check()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Save verdicts.csv").tap()
-    out, _ = start("report run.mcap --json --verdicts", download.value.path()).communicate()
-    (run,) = json.loads(out)["runs"]
-    assert (run["success"]["hits"], run["success"]["trials"], run["error_deg"]["count"]) == (2, 3, 3)
+    (run,) = json.loads(start("report run.mcap --json").communicate()[0])["runs"]
+    assert [(it["verdict"], it["note"]) for it in run["trials"]] == [("hit", MARKUP), ("miss", MARKUP), (None, MARKUP)]
+    assert all(it["error"] is not None for it in run["trials"])
