@@ -1,11 +1,11 @@
 //! The GPU's kernels as the host sees them: their source, their names and their arguments.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 use cudarc::driver::{DeviceRepr, LaunchConfig};
-use cudarc::nvrtc::{result, sys};
 
+use super::nvrtc::Nvrtc;
 use crate::net::program::Shape;
 use crate::retina;
 
@@ -89,34 +89,8 @@ unsafe impl DeviceRepr for Layer {}
 unsafe impl DeviceRepr for Sampling {}
 
 /// Machine code for one compute capability. Unlike PTX, it also loads on a driver that is a little older than NVRTC.
-pub(super) fn compile((major, minor): (i32, i32)) -> Result<Vec<u8>> {
-    // SAFETY: loading NVIDIA's library has no other effect.
-    ensure!(unsafe { sys::is_culib_present() }, "NVRTC is missing; install CUDA's cuda-nvrtc package");
-    let source = CString::new(SOURCES.concat())?;
+pub(super) fn compile(nvrtc: &Nvrtc, (major, minor): (i32, i32)) -> Result<Vec<u8>> {
     // Fused multiply-adds would make the sampler pick other pixels than the processor's does.
     let options = [&format!("--gpu-architecture=sm_{major}{minor}"), "--std=c++14", "--fmad=false"];
-    let program = result::create_program(&source, Some(c"fovea.cu"))?;
-    // SAFETY: the program and its source live until it is destroyed.
-    unsafe {
-        let code = machine_code(program, &options);
-        result::destroy_program(program)?;
-        code
-    }
-}
-
-/// # Safety
-/// `program` is live.
-unsafe fn machine_code(program: sys::nvrtcProgram, options: &[&str]) -> Result<Vec<u8>> {
-    // SAFETY: the log ends in a zero, and the buffer has the size that NVRTC asks for.
-    unsafe {
-        if let Err(error) = result::compile_program(program, options) {
-            let log = result::get_program_log(program)?;
-            bail!("NVRTC cannot compile the kernels ({error}): {}", CStr::from_ptr(log.as_ptr()).to_string_lossy());
-        }
-        let mut size = 0;
-        sys::nvrtcGetCUBINSize(program, &mut size).result()?;
-        let mut code = vec![0u8; size];
-        sys::nvrtcGetCUBIN(program, code.as_mut_ptr().cast()).result()?;
-        Ok(code)
-    }
+    nvrtc.compile(&CString::new(SOURCES.concat())?, &options)
 }

@@ -5,6 +5,7 @@
 mod check;
 mod kernels;
 mod memory;
+mod nvrtc;
 mod pass;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ use cudarc::nvrtc::Ptx;
 pub(super) use self::check::check;
 use self::kernels::TILES;
 use self::memory::{Weights, address, halves, reserve};
+use self::nvrtc::Nvrtc;
 use self::pass::{Addresses, Pass, Plan, Request};
 use super::program::Program;
 use super::{Answer, Wanted};
@@ -67,10 +69,12 @@ struct Session {
 impl Gpu {
     /// Takes the first GPU. Trust it only after [`check`].
     pub fn new(program: Program) -> Result<Self> {
+        let version = driver_version()?;
         let context = context()?;
         let (name, capability) = (context.name()?, context.compute_capability()?);
         ensure!(capability >= OLDEST_GPU, "{name} has no tensor cores");
-        let module = context.load_module(Ptx::from_binary(kernels::compile(capability)?));
+        let code = kernels::compile(&Nvrtc::load(version / 1000)?, capability)?;
+        let module = context.load_module(Ptx::from_binary(code));
         let module = module.context("the driver refuses NVRTC's code; install both from one CUDA release")?;
         let names =
             ["sample", "max_pool", "shuffle", "mean", "answer"].into_iter().chain(TILES.map(|tile| tile.kernel));
@@ -146,7 +150,8 @@ impl Session {
     }
 }
 
-fn context() -> Result<Arc<CudaContext>> {
+/// 12060 is CUDA 12.6.
+fn driver_version() -> Result<i32> {
     ensure!(has_driver(), "NVIDIA's driver (libcuda) is not installed");
     let mut version = 0;
     // SAFETY: it writes one integer.
@@ -157,6 +162,10 @@ fn context() -> Result<Arc<CudaContext>> {
         version / 1000,
         version % 1000 / 10
     );
+    Ok(version)
+}
+
+fn context() -> Result<Arc<CudaContext>> {
     let context =
         CudaContext::new(0).context("the driver opens no GPU; on a Jetson, join the groups video and render")?;
     // SAFETY: all work goes through one stream, which orders it.

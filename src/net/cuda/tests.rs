@@ -27,10 +27,15 @@ fn identity() -> Program {
 
 #[test]
 #[ignore = "needs NVRTC"]
-fn the_kernels_compile_for_xavier_and_orin() {
-    for capability in [(7, 2), (8, 7)] {
-        assert!(kernels::compile(capability).unwrap().starts_with(b"\x7FELF"));
+fn the_kernels_compile_for_each_jetpacks_boards() {
+    let major = std::env::var("NVRTC_MAJOR").map_or(12, |major| major.parse().unwrap());
+    let nvrtc = Nvrtc::load(major).unwrap();
+    // CUDA 13 drops Xavier, and adds Thor.
+    for capability in [if major < 13 { (7, 2) } else { (11, 0) }, (8, 7)] {
+        assert!(kernels::compile(&nvrtc, capability).unwrap().starts_with(b"\x7FELF"));
     }
+    let error = nvrtc.compile(c"no such type;", &[]).unwrap_err().to_string();
+    assert!(error.contains("fovea.cu(1): error"), "{error}");
 }
 
 #[test]
