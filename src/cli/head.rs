@@ -5,6 +5,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result};
 use clap::Args;
 use fovea_edge::head::{HeadAddress, HeadSettings};
+use fovea_edge::settings::Calibration;
 use log::warn;
 
 #[derive(Args)]
@@ -49,6 +50,11 @@ impl HeadFlags {
         head.check().context("the head's flags are wrong")?;
         Ok(head)
     }
+}
+
+/// [`HeadSettings::detect_scale`], for a head that is used with these calibrations.
+pub fn detect_scale(head: &mut HeadSettings, stored: &HeadSettings, calibrations: &[&Calibration]) -> Result<()> {
+    head.detect_scale(stored, calibrations.iter().filter(|it| it.mount.is_some()).map(|it| it.head.as_deref()))
 }
 
 fn pair<T: FromStr>(text: &str) -> Result<[T; 2]> {

@@ -1,4 +1,4 @@
-//! Lets go of a head that a killed program left holding.
+//! Lets go of a head that a killed or stopped run left holding.
 
 use std::path::PathBuf;
 
@@ -30,8 +30,8 @@ impl Release {
             info!("the head is {address}, which has no servos to release");
         } else if settings.hold && !self.force {
             info!("{address} keeps holding, as the settings say; --force releases it");
-        } else if let Some(head) = Head::open(&settings, None)? {
-            head.release()?;
+        } else {
+            Head::release(&settings)?;
             info!("released {address}");
         }
         Ok(())

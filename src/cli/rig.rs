@@ -14,7 +14,7 @@ use fovea_edge::settings::{Calibration, Settings};
 use fovea_edge::sim::World;
 use log::{info, warn};
 
-use super::head::HeadFlags;
+use super::head::{HeadFlags, detect_scale};
 use super::values;
 
 #[derive(Args)]
@@ -67,6 +67,7 @@ impl RigFlags {
             head_settings = Default::default();
         }
         head_settings.address = head_settings.address.lasting();
+        detect_scale(&mut head_settings, &stored.head, &[&stored.calibration, &given])?;
         let head = Head::open(&head_settings, Some(Path::new(source)).filter(|path| path.exists()))?;
 
         let head_name = head_settings.identity();

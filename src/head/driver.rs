@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
 
 use super::bus::{Dynamixel, Feetech, ServoBus};
+use super::hobby::Retrying;
 use super::pca9685::Pca9685;
 use super::pimoroni::Pimoroni;
 use super::uvc::Uvc;
-use super::visca::{self, Visca};
-use super::waveshare::{self, Waveshare};
 use super::wire::{Datagrams, Serial};
-use super::{HeadAddress, HeadSettings, bus, system};
+use super::{HeadAddress, HeadSettings, bus, system, visca, waveshare};
+use crate::fault::NeedsPerson;
 use crate::geometry::{Dynamics, Limits, Pose};
 
 /// Degrees a second, for parking and for returning from wherever a head was found.
@@ -27,14 +27,33 @@ pub trait Driver: Send {
     /// What the head has said since the last call. Never waits for a reply.
     fn poll(&mut self) -> Result<Heard>;
 
+    /// What the device itself says is wrong.
+    fn alarm(&self) -> Option<Alarm> {
+        None
+    }
+
+    /// Clears a motor's shutdown if that is safe yet, and moves nothing. Connect afresh after it.
+    fn clear_shutdown(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Cuts the motors' power, where the device can.
     fn release(&mut self) -> Result<()>;
+}
+
+#[derive(Clone, Debug)]
+pub struct Alarm {
+    pub cause: String,
+    /// A motor has cut its own torque, and follows no goal.
+    pub has_shut_down: bool,
 }
 
 /// What a driver learnt as it connected.
 #[derive(Clone, Copy, Debug)]
 pub struct Description {
     pub travel: Limits,
+    /// Wherever it could be, even if pushed by hand. A report of any other pose is false.
+    pub possible: Limits,
     pub grid: Grid,
     pub whereabouts: Whereabouts,
     /// Seconds between commands.
@@ -96,31 +115,34 @@ pub type Connect = Box<dyn FnMut() -> Result<Box<dyn Driver>> + Send>;
 /// How to reach the head of `settings`; `None` if they name none.
 pub fn connector(settings: &HeadSettings, camera_device: Option<&Path>) -> Result<Option<Connect>> {
     let settings = settings.clone();
+    let i2c = |bus: &Path| system::i2c(bus).map(|bus| Retrying::new(bus, std::thread::sleep));
     Ok(Some(match settings.address.lasting() {
         HeadAddress::None => return Ok(None),
-        HeadAddress::Pca9685(bus) => boxed(move || Pca9685::connect(system::i2c(&bus)?, system::i2c(&bus)?, &settings)),
-        HeadAddress::Pimoroni(bus) => boxed(move || Pimoroni::connect(system::i2c(&bus)?, &settings)),
+        HeadAddress::Pca9685(bus) => boxed(move || Pca9685::connect(i2c(&bus)?, i2c(&bus)?, &settings)),
+        HeadAddress::Pimoroni(bus) => boxed(move || Pimoroni::connect(i2c(&bus)?, &settings)),
         HeadAddress::Dynamixel(port) => boxed(move || servo_bus::<Dynamixel>(&port, &settings)),
         HeadAddress::Feetech(port) => boxed(move || servo_bus::<Feetech>(&port, &settings)),
         HeadAddress::Waveshare(port) => {
-            let mut may_be_booting = true;
-            boxed(move || {
-                let wire = Serial::open(&port, settings.baud.unwrap_or(waveshare::BAUD))?;
-                Waveshare::connect(wire, std::mem::take(&mut may_be_booting))
-            })
+            boxed(waveshare::connector(move || Serial::open(&port, settings.baud.unwrap_or(waveshare::BAUD))))
         }
         HeadAddress::Visca(host) => {
             // Looked up once: a name server that hangs must not hold up a reconnection.
             let camera = Datagrams::resolve(&host, visca::SONY_PORT)?;
-            boxed(move || Visca::connect(Datagrams::open(camera)?, &settings))
+            boxed(visca::connector(move || Datagrams::open(camera), settings.units_per_degree))
         }
         HeadAddress::Uvc => {
-            let device =
-                camera_device.context("`uvc` is a webcam's own motors, so the camera must be a V4L2 device")?;
-            let device = device.to_owned();
+            let no_webcam =
+                || NeedsPerson(anyhow!("`uvc` is a webcam's own motors, so the camera must be a V4L2 device"));
+            let device = camera_device.ok_or_else(no_webcam)?.to_owned();
             boxed(move || Uvc::connect(system::camera_controls(&device)?))
         }
     }))
+}
+
+/// The units in a degree of the VISCA camera at `host`, if it is a model that is known here.
+pub fn visca_scale(host: &str) -> Result<Option<f64>> {
+    let camera = Datagrams::resolve(host, visca::SONY_PORT)?;
+    Ok(visca::connector(|| Datagrams::open(camera), None)()?.known_units_per_degree())
 }
 
 fn servo_bus<F: bus::Family>(port: &Path, settings: &HeadSettings) -> Result<ServoBus<F, Serial>> {

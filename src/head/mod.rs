@@ -25,13 +25,14 @@ use std::path::Path;
 use std::time::Duration;
 
 pub use address::HeadAddress;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use driver::{Connect, Grid, Pace, SLOW_SPEED, Whereabouts, axes, from_axes};
 use link::{Link, News};
 use log::{info, warn};
 pub use settings::HeadSettings;
 use stall::Stall;
 
+use crate::fault::NeedsPerson;
 use crate::geometry::{Dynamics, Limits, Pose, Time};
 
 /// Seconds that a parked head is given to come to rest, beyond its delay.
@@ -42,6 +43,7 @@ pub struct Head {
     name: String,
     link: Link,
     limits: Limits,
+    travel: Limits,
     grid: Grid,
     start: Pose,
     period: f64,
@@ -54,6 +56,10 @@ pub struct Head {
     led: Pose,
     /// `led`, as the device rounds it.
     held: Pose,
+    /// Where the present connection found the head.
+    found: Pose,
+    /// Where a brake has stopped it.
+    braked_at: Option<Pose>,
     stall: Stall,
     trouble: Option<String>,
     powered: bool,
@@ -63,7 +69,7 @@ impl Head {
     /// Connects, and moves nothing. `camera_device` is the V4L2 device whose motors `uvc` means.
     pub fn open(settings: &HeadSettings, camera_device: Option<&Path>) -> Result<Option<Self>> {
         let open = || {
-            settings.check()?;
+            settings.check().map_err(|wrong| NeedsPerson(wrong.into()))?;
             driver::connector(settings, camera_device)?.map(|connect| Self::over(connect, settings)).transpose()
         };
         open().with_context(|| format!("cannot use the head {}", settings.address))
@@ -73,7 +79,10 @@ impl Head {
         let (link, description) = Link::open(connect, settings.home.unwrap_or_default())?;
         let (travel, asked) = (description.travel, settings.limits);
         let limits = Limits { min: travel.nearest(asked.min), max: travel.nearest(asked.max) };
-        ensure!(asked.contains(limits.min), "`limits` lie wholly outside what the head can reach, from its `home`");
+        ensure!(
+            asked.contains(limits.min),
+            NeedsPerson(anyhow!("`limits` lie wholly outside what the head can reach, from its `home`"))
+        );
         let start = match description.whereabouts {
             Whereabouts::Measured(pose) => pose,
             Whereabouts::Commanded(pose) => limits.nearest(pose),
@@ -83,6 +92,7 @@ impl Head {
             name: settings.address.to_string(),
             link,
             limits,
+            travel,
             grid: description.grid,
             start,
             period: description.period,
@@ -92,6 +102,8 @@ impl Head {
             clock: None,
             led: start,
             held: start,
+            found: start,
+            braked_at: None,
             stall: Stall::default(),
             trouble: None,
             powered: false,
@@ -126,17 +138,35 @@ impl Head {
     /// Moves towards `pose`, kept within the limits, and returns the pose that the head is really being held at.
     /// Call it every [`Self::period`], even with the same pose. A pose that is not finite repeats the last one.
     ///
-    /// It waits for no reply. Only an attempt to reconnect waits, for about a third of a second if nothing answers.
+    /// It waits for no reply. Only an attempt to reconnect waits, for up to about a second.
     pub fn command(&mut self, pose: Pose, now: Time) -> Pose {
-        let elapsed = self.clock.replace(now).map_or(self.period, |last| (now - last).clamp(0.0, 2.0 * self.period));
-        let before = self.wanted;
+        let (elapsed, before) = (self.tick(now), self.wanted);
         if pose.pan.is_finite() && pose.tilt.is_finite() {
             self.wanted = self.limits.nearest(pose);
         }
+        self.braked_at = None;
         if self.listen(now) {
             self.lead(self.wanted - before, elapsed);
         }
         self.stall.reached(self.held)
+    }
+
+    /// In place of [`Self::command`], keeps the head where it is, even one that was catching up or coming in.
+    pub fn brake(&mut self, now: Time) -> Pose {
+        let elapsed = self.tick(now);
+        if self.listen(now) {
+            self.braked_at = self.braked_at.or_else(|| self.braking_place());
+            match self.braked_at {
+                Some(place) => self.stay_at(place),
+                None => self.lead(Pose::HOME, elapsed),
+            }
+        }
+        self.stall.reached(self.held)
+    }
+
+    /// Disconnects, and leaves the motors holding the head where it is.
+    pub fn leave_holding(mut self) {
+        self.hold = true;
     }
 
     /// Goes home slowly, then lets go unless the settings say to hold.
@@ -144,9 +174,15 @@ impl Head {
         self.park_waiting(|seconds| std::thread::sleep(Duration::from_secs_f64(seconds)))
     }
 
-    /// Cuts the motors' power where they stand, whatever the settings say.
-    pub fn release(mut self) -> Result<()> {
-        self.let_go()
+    /// Cuts the motors' power where they stand, whatever `hold` says, and whatever pose or fault they report.
+    pub fn release(settings: &HeadSettings) -> Result<()> {
+        let release = || driver::connector(settings, None)?.map_or(Ok(()), |mut connect| connect()?.release());
+        release().with_context(|| format!("cannot release the head {}", settings.address))
+    }
+
+    /// The seconds since the last command.
+    fn tick(&mut self, now: Time) -> f64 {
+        self.clock.replace(now).map_or(self.period, |last| (now - last).clamp(0.0, 2.0 * self.period))
     }
 
     fn park_waiting(mut self, mut wait: impl FnMut(f64)) -> Result<()> {
@@ -179,7 +215,7 @@ impl Head {
             }
             News::Back(measured) => {
                 if let Some(pose) = measured {
-                    (self.led, self.held) = (pose, pose);
+                    (self.led, self.held, self.found, self.braked_at) = (pose, pose, pose, None);
                 }
                 self.note_recovery();
                 true
@@ -193,15 +229,14 @@ impl Head {
             self.led = measured;
         }
         let was_stuck = self.stall.is_stuck();
-        let Some(axis) = self.stall.observe(self.limits.nearest(self.led), measured, now) else {
+        let goal = self.braked_at.unwrap_or(self.limits.nearest(self.led));
+        let Some(axis) = self.stall.observe(goal, measured, now) else {
             self.note_recovery();
             return true;
         };
         if !was_stuck {
-            let name = &self.name;
-            self.report(format!(
-                "the head {name} answers but does not {axis}: is it blocked, overloaded or unpowered?"
-            ));
+            let cause = self.link.alarm().unwrap_or_else(|| "is it blocked, overloaded or unpowered?".to_owned());
+            self.report(format!("the head {} answers but does not {axis}: {cause}", self.name));
         }
         self.link.hang_up(now);
         false
@@ -215,16 +250,41 @@ impl Head {
             let from = axes(self.led)[axis];
             axes(self.wanted)[axis].clamp(from - reach, from + reach)
         }));
-        let goal = self.grid.nearest(self.limits.nearest(next), self.limits);
+        // An axis far beyond the limits makes for home. Were its report false, the nearest limit is the worst guess.
+        let beyond = axes(self.led - self.limits.nearest(self.led)).map(|excess| excess.abs() > stall::FAR);
+        let goal = from_axes([0, 1].map(|axis| axes(if beyond[axis] { Pose::HOME } else { next })[axis]));
+        let goal = self.grid.nearest(self.limits.nearest(goal), self.limits);
         self.powered = true;
         if self.link.send(goal, pace) {
             (self.led, self.held) = (next, if self.limits.contains(next) { self.limits.nearest(goal) } else { next });
         }
     }
 
+    /// A pose beyond the limits is believed only once the head has been seen to move from it.
+    fn braking_place(&self) -> Option<Pose> {
+        if self.limits.contains(self.led) {
+            return Some(self.grid.nearest(self.stall.reached(self.held), self.limits));
+        }
+        let measured = self.stall.last_measured().filter(|&pose| (pose - self.found).magnitude() > stall::STIRRED)?;
+        Some(self.grid.nearest(measured, self.travel))
+    }
+
+    fn stay_at(&mut self, place: Pose) {
+        let within = self.limits.nearest(place);
+        // The grid's arithmetic can leave a pose at a limit a hair beyond it.
+        let (held, pace) =
+            if (place - within).magnitude() < 1e-3 { (within, Pace::Prompt) } else { (place, Pace::Slow) };
+        self.powered = true;
+        if self.link.send(place, pace) {
+            (self.led, self.held, self.wanted) = (held, held, within);
+        }
+    }
+
     fn report(&mut self, trouble: String) {
-        warn!("{trouble}");
-        self.trouble = Some(trouble);
+        if self.trouble.as_ref() != Some(&trouble) {
+            warn!("{trouble}");
+            self.trouble = Some(trouble);
+        }
     }
 
     fn note_recovery(&mut self) {

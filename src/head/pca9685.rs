@@ -9,7 +9,8 @@ use pwm_pca9685::Channel;
 
 use super::HeadSettings;
 use super::driver::{Description, Driver, Heard, Pace, axes};
-use super::hobby::{FRAME, Pulses, persist, read};
+use super::hobby::{FRAME, Pulses, failed, read};
+use crate::fault::NeedsPerson;
 use crate::geometry::Pose;
 
 const ADDRESS: u8 = 0x40;
@@ -54,7 +55,10 @@ impl<B: I2c> Pca9685<B> {
             let found = register(index).with_context(|| {
                 format!("no PCA9685 answers at {address:#04x}; check SDA, SCL, VCC, the bus and `i2c_address`")
             })?;
-            ensure!(found == expected, "the chip at {address:#04x} is no PCA9685; check the bus and `i2c_address`");
+            ensure!(
+                found == expected,
+                NeedsPerson(anyhow!("the chip at {address:#04x} is no PCA9685; check the bus and `i2c_address`"))
+            );
         }
 
         let clock = settings.oscillator_mhz.unwrap_or(NOMINAL_MHZ);
@@ -75,26 +79,27 @@ impl<B: I2c> Pca9685<B> {
         let usable = [pulses.0[0] * fastest / clock + tick_us, pulses.0[1] * slowest / clock - tick_us];
 
         let [pan, tilt] = numbers.map(|n| Channel::try_from(n).map_err(|()| anyhow!("there is no channel {n}")));
-        let chip = pwm_pca9685::Pca9685::new(writer, address).map_err(|_| anyhow!("{address:#04x} is reserved"))?;
+        let chip = pwm_pca9685::Pca9685::new(writer, address)
+            .map_err(|_| NeedsPerson(anyhow!("{address:#04x} is reserved")))?;
         let (channels, description) = ([pan?, tilt?], pulses.describe(usable, tick_us, found));
         Ok(Self { chip, reader, address, channels, pulses, prescale, tick_us, description, running, engaged: false })
     }
 
     fn engage(&mut self) -> Result<()> {
         if !self.running {
-            persist(|| self.chip.disable())?;
+            self.chip.disable().map_err(failed)?;
             // Whatever pulse another program left would be a different one at the new rate.
             self.silence()?;
-            persist(|| self.chip.set_prescale(self.prescale))?;
+            self.chip.set_prescale(self.prescale).map_err(failed)?;
         }
-        persist(|| self.chip.enable())?;
+        self.chip.enable().map_err(failed)?;
         sleep(WAKING);
         (self.running, self.engaged) = (true, true);
         Ok(())
     }
 
     fn silence(&mut self) -> Result<()> {
-        self.channels.map(|channel| persist(|| self.chip.set_channel_full_off(channel))).into_iter().collect()
+        self.channels.map(|channel| self.chip.set_channel_full_off(channel).map_err(failed)).into_iter().collect()
     }
 }
 
@@ -109,7 +114,7 @@ impl<B: I2c + Send> Driver for Pca9685<B> {
         }
         let ticks = axes(goal).map(|angle| (self.pulses.microseconds(angle) / self.tick_us).round());
         for (channel, ticks) in self.channels.into_iter().zip(ticks) {
-            persist(|| self.chip.set_channel_on_off(channel, 0, ticks as u16))?;
+            self.chip.set_channel_on_off(channel, 0, ticks as u16).map_err(failed)?;
         }
         Ok(())
     }
@@ -123,7 +128,7 @@ impl<B: I2c + Send> Driver for Pca9685<B> {
     fn release(&mut self) -> Result<()> {
         if self.running {
             // The crate believes that a chip starts asleep, and would otherwise put it to sleep.
-            persist(|| self.chip.enable())?;
+            self.chip.enable().map_err(failed)?;
         }
         self.silence()
     }

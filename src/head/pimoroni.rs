@@ -5,7 +5,7 @@ use embedded_hal::i2c::I2c;
 
 use super::HeadSettings;
 use super::driver::{Description, Driver, Heard, Pace, axes};
-use super::hobby::{Pulses, persist, read};
+use super::hobby::{Pulses, failed, read};
 use crate::geometry::Pose;
 
 const ADDRESS: u8 = 0x15;
@@ -40,7 +40,7 @@ impl<B: I2c> Pimoroni<B> {
     fn switch(&mut self, on: bool) -> Result<()> {
         let [config] = read(&mut self.bus, self.address, CONFIG)?;
         let config = if on { config | SERVOS_ON } else { config & !SERVOS_ON };
-        persist(|| self.bus.write(self.address, &[CONFIG, config]))?;
+        self.bus.write(self.address, &[CONFIG, config]).map_err(failed)?;
         self.engaged = on;
         Ok(())
     }
@@ -55,7 +55,7 @@ impl<B: I2c + Send> Driver for Pimoroni<B> {
         let pulses = axes(goal).map(|angle| self.pulses.microseconds(angle).round());
         for (servo, pulse) in SERVOS.into_iter().zip(pulses) {
             let [low, high] = (pulse as u16).to_le_bytes();
-            persist(|| self.bus.write(self.address, &[servo, low, high]))?;
+            self.bus.write(self.address, &[servo, low, high]).map_err(failed)?;
         }
         // Only now, so that the servos never see what the registers held before.
         if !self.engaged {

@@ -2,14 +2,18 @@
 
 use std::ops::RangeInclusive;
 
+use anyhow::Context;
+use log::warn;
 use serde::{Deserialize, Serialize};
 
-use super::HeadAddress;
+use super::{HeadAddress, driver, visca};
 use crate::geometry::{Limits, Pose};
 use crate::wrong_value::{WrongValue, require, within};
 
 /// Small enough for any bracket and cable, until the user has looked and widened it.
 const SAFE_LIMITS: Limits = Limits::symmetric(20.0, 20.0);
+/// What comes before the scale in a head's identity.
+const UNITS: &str = " units ";
 const ANGLES: RangeInclusive<f64> = -180.0..=180.0;
 
 /// A value that is `None` takes the usual one for the kind of head.
@@ -106,14 +110,45 @@ impl HeadSettings {
     }
 
     /// These settings, for a head that the user names outright. Another head does not inherit wide limits,
-    /// and another kind of head inherits no wiring.
+    /// nor a scale that could drive it too far, and another kind of head inherits no wiring.
     pub fn moved_to(&self, address: HeadAddress) -> Self {
         if self.is_none() || self.address.lasting() == address.lasting() {
             return Self { address, ..self.clone() };
         }
         let limits = Limits { min: self.limits.nearest(SAFE_LIMITS.min), max: self.limits.nearest(SAFE_LIMITS.max) };
         let wiring = if self.address.kind() == address.kind() { self.clone() } else { Self::default() };
-        Self { address, limits, ..wiring }
+        let units_per_degree = wiring.units_per_degree.filter(|&units| units < visca::USUAL_UNITS_PER_DEGREE);
+        Self { address, limits, units_per_degree, ..wiring }
+    }
+
+    /// Asks a VISCA camera for its model, and takes that one's scale if the settings give none.
+    ///
+    /// Angles that were stored without a scale count in the usual one, and a finer one would stretch them. So the
+    /// usual one is kept if `stored` has such a home or limits, or if a mount was measured with it. `measured_for`
+    /// gives the [`Self::identity`] that goes with each mount, if it has one.
+    pub fn detect_scale<'a>(
+        &mut self,
+        stored: &Self,
+        measured_for: impl IntoIterator<Item = Option<&'a str>>,
+    ) -> anyhow::Result<()> {
+        let (HeadAddress::Visca(host), None) = (&self.address, self.units_per_degree) else { return Ok(()) };
+        let scale = driver::visca_scale(host).with_context(|| format!("cannot use the head {}", self.address))?;
+        let Some(scale) = scale else { return Ok(()) };
+        let is_unscaled = |identity: &str| identity.starts_with("visca:") && !identity.contains(UNITS);
+        let has_angles = stored.home.is_some() || stored.limits != SAFE_LIMITS;
+        if has_angles && (stored.is_none() || is_unscaled(&stored.identity()))
+            || measured_for.into_iter().any(|identity| identity.is_none_or(is_unscaled))
+        {
+            let usual = visca::USUAL_UNITS_PER_DEGREE;
+            warn!(
+                "{} has {scale} units a degree, but its stored angles count {usual}, so it turns less than they say; \
+                 under [head] set `units_per_degree = {scale}`, give `limits` and `home` in true degrees, and calibrate",
+                self.address
+            );
+        } else {
+            self.units_per_degree = Some(scale);
+        }
+        Ok(())
     }
 
     /// Names the head, with every setting that changes which motor turns or how far.
@@ -123,7 +158,7 @@ impl HeadSettings {
             self.i2c_address.map(|address| format!(" at {address:#04x}")),
             self.pulse_us.map(|pulses| format!(" pulses {pulses:?}")),
             self.oscillator_mhz.map(|clock| format!(" clock {clock}")),
-            self.units_per_degree.map(|units| format!(" units {units}")),
+            self.units_per_degree.map(|units| format!("{UNITS}{units}")),
         ];
         [self.address.lasting().to_string()].into_iter().chain(details.into_iter().flatten()).collect()
     }

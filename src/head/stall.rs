@@ -6,7 +6,7 @@ use crate::geometry::{Pose, Time};
 /// Degrees from its goal that sag, backlash and dead band do not explain.
 pub const FAR: f64 = 4.0;
 /// Degrees of travel that count as moving.
-const STIRRED: f64 = 0.5;
+pub const STIRRED: f64 = 0.5;
 /// Seconds that an axis may stand still while far from its goal.
 const PATIENCE: f64 = 1.0;
 

@@ -53,6 +53,7 @@ impl<C: Controls> Driver for Uvc<C> {
         let found = pose(self.found);
         Description {
             travel,
+            possible: travel,
             grid: Grid { origin: travel.min, step: pose(self.ranges.map(|range| range.step.max(1))) },
             // The kernel answers with the last value that was set, wherever the motors are.
             whereabouts: if travel.contains(found) { Whereabouts::Commanded(found) } else { Whereabouts::Unknown },

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serialport::SerialPort;
 
 /// How long one reply may take: several times the 16 ms for which a USB adapter holds bytes back.
-const REPLY_TIME: Duration = Duration::from_millis(80);
+pub const REPLY_TIME: Duration = Duration::from_millis(80);
 /// How often a question is put before the head counts as silent.
 pub const TRIES: usize = 4;
 const SEND_TIME: Duration = Duration::from_millis(20);
@@ -91,8 +91,13 @@ impl Wire for Serial {
     }
 }
 
-/// Each [`Wire::receive`] yields one datagram.
-pub struct Datagrams(UdpSocket);
+/// Each [`Wire::receive`] yields one datagram; an empty one, if it came from another host.
+///
+/// The socket is not connected, since some cameras reply from another port than the one they listen on.
+pub struct Datagrams {
+    socket: UdpSocket,
+    peer: SocketAddr,
+}
 
 impl Datagrams {
     pub fn resolve(host: &str, usual_port: u16) -> Result<SocketAddr> {
@@ -106,20 +111,26 @@ impl Datagrams {
         // Some cameras reply to their own port number, whichever port asked; so that one is preferred here.
         let ports = [peer.port(), 0].map(|port| SocketAddr::new(any, port));
         let socket = UdpSocket::bind(&ports[usize::from(peer.ip().is_loopback())..])?;
-        socket.connect(peer).with_context(|| format!("cannot reach {peer}"))?;
-        Ok(Self(socket))
+        Ok(Self { socket, peer })
     }
 }
 
 impl Wire for Datagrams {
     fn send(&mut self, bytes: &[u8]) -> Result<()> {
-        self.0.send(bytes)?;
+        self.socket.send_to(bytes, self.peer).with_context(|| format!("cannot reach {}", self.peer))?;
         Ok(())
     }
 
     fn receive(&mut self, inbox: &mut Vec<u8>, wait: Duration) -> Result<bool> {
-        self.0.set_nonblocking(wait.is_zero())?;
-        self.0.set_read_timeout(Some(wait).filter(|wait| !wait.is_zero()))?;
-        append(inbox, |chunk| self.0.recv(chunk))
+        self.socket.set_nonblocking(wait.is_zero())?;
+        self.socket.set_read_timeout(Some(wait).filter(|wait| !wait.is_zero()))?;
+        let (socket, host) = (&self.socket, self.peer.ip());
+        let mut came = false;
+        append(inbox, |chunk| {
+            let (count, sender) = socket.recv_from(chunk)?;
+            came = true;
+            Ok(if sender.ip() == host { count } else { 0 })
+        })?;
+        Ok(came)
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
+use log::info;
 
 use super::Clock;
 use super::stop::{Stop, Worker, lock};
@@ -16,6 +17,13 @@ pub trait Motors: Send {
     fn period(&self) -> f64;
     fn command(&mut self, motors: Pose, now: Time) -> Pose;
     fn park(self: Box<Self>) -> Result<()>;
+
+    /// `held` is where the head was when the brake came.
+    fn brake(&mut self, held: Pose, now: Time) -> Pose {
+        self.command(held, now)
+    }
+
+    fn leave_holding(self: Box<Self>) {}
 }
 
 impl Motors for Head {
@@ -33,6 +41,14 @@ impl Motors for Head {
 
     fn park(self: Box<Self>) -> Result<()> {
         Head::park(*self)
+    }
+
+    fn brake(&mut self, _: Pose, now: Time) -> Pose {
+        Head::brake(self, now)
+    }
+
+    fn leave_holding(self: Box<Self>) {
+        Head::leave_holding(*self);
     }
 }
 
@@ -71,6 +87,9 @@ impl Helm {
 
     fn held_at(&mut self, motors: Pose) {
         self.held = motors;
+        if self.is_braked {
+            self.command = motors;
+        }
         self.steering.held_at(motors);
     }
 }
@@ -81,15 +100,23 @@ impl Drive {
         let helm = Arc::new(Mutex::new(Helm::new(rig, head.start(), clock.now())));
         let shared = Arc::clone(&helm);
         let worker = Worker::spawn("head", move |stop| {
-            while !stop.is_asked() && !halt.is_asked() {
-                let now = clock.now();
+            loop {
+                let (now, is_over, is_braked) = (clock.now(), stop.is_asked() || halt.is_asked(), halt.is_braked());
+                if is_over && !is_braked {
+                    return head.park();
+                }
                 // The device may be slow to take a command, so the lock is not held meanwhile.
-                let command = lock(&shared).next_command(halt.is_braked(), now);
-                let held = head.command(command, now);
+                let command = lock(&shared).next_command(is_braked, now);
+                let held = if is_braked { head.brake(command, now) } else { head.command(command, now) };
                 lock(&shared).held_at(held);
+                if is_over {
+                    // To park would move it, and to let go would drop the camera.
+                    head.leave_holding();
+                    info!("the head was stopped, so it keeps holding; `fovea-edge release` lets go");
+                    return Ok(());
+                }
                 clock.sleep_until(now + head.period());
             }
-            if halt.is_braked() { Ok(()) } else { head.park() }
         })?;
         Ok(Self { helm, worker })
     }
@@ -114,6 +141,42 @@ impl Drive {
 mod tests {
     use super::*;
     use crate::sim::Setup;
+
+    /// Tells how it was left.
+    struct Recorder(std::sync::mpsc::Sender<&'static str>);
+
+    impl Motors for Recorder {
+        fn start(&self) -> Pose {
+            Pose::HOME
+        }
+
+        fn period(&self) -> f64 {
+            0.001
+        }
+
+        fn command(&mut self, motors: Pose, _: Time) -> Pose {
+            motors
+        }
+
+        fn park(self: Box<Self>) -> Result<()> {
+            Ok(self.0.send("parked")?)
+        }
+
+        fn leave_holding(self: Box<Self>) {
+            self.0.send("holding").unwrap();
+        }
+    }
+
+    #[test]
+    fn a_run_that_ends_parks_the_head_unless_it_was_stopped() {
+        for (is_braked, ending) in [(false, "parked"), (true, "holding")] {
+            let ((sender, endings), halt) = (std::sync::mpsc::channel(), Stop::default());
+            let drive = Drive::start(Box::new(Recorder(sender)), Setup::default().rig, Clock::start(), halt.clone());
+            halt.set_brake(is_braked);
+            drive.unwrap().finish().unwrap();
+            assert_eq!(Vec::from_iter(endings), [ending]);
+        }
+    }
 
     #[test]
     fn a_brake_ends_a_saccade_at_the_next_command_and_the_head_resumes_from_rest() {

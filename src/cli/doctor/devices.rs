@@ -8,9 +8,10 @@ use fovea_edge::board::Board;
 use fovea_edge::camera::{self, Camera, Frame, Next};
 use fovea_edge::geometry::Limits;
 use fovea_edge::head::{Head, HeadSettings};
-use fovea_edge::settings::Calibration;
+use fovea_edge::settings::Settings;
 
 use super::Finding;
+use crate::cli::head::detect_scale;
 
 /// Longer than a camera waits for its first frame, so that its own error comes first.
 const FIRST_FRAME: Duration = Duration::from_secs(20);
@@ -73,10 +74,12 @@ fn judge_camera(about: &str, fps: Option<f64>, span: u8) -> Finding {
 pub(super) fn check_head(
     mut settings: HeadSettings,
     camera: Option<&str>,
-    calibration: &Calibration,
+    stored: &Settings,
     board: Option<&Board>,
 ) -> Result<Finding> {
+    let calibration = &stored.calibration;
     settings.address = settings.address.lasting();
+    detect_scale(&mut settings, &stored.head, &[calibration])?;
     let Some(head) = Head::open(&settings, camera.map(Path::new).filter(|path| path.exists()))? else {
         let (i2c, uart) = board.map_or(("/dev/i2c-1".as_ref(), "/dev/ttyUSB0".as_ref()), |board| {
             (board.i2c.as_path(), board.uart.as_path())

@@ -1,6 +1,6 @@
 //! Two servos on a half-duplex serial bus.
 //!
-//! Only two instructions are used: a read, and a broadcast write that draws no reply. A reply is known by its id and
+//! Tracking uses only two instructions: a read, and a broadcast write that draws no reply. A reply is known by its id and
 //! length alone, so it may come late, twice, after noise or after an adapter's echo of the request.
 
 mod dynamixel;
@@ -14,7 +14,7 @@ pub use dynamixel::Dynamixel;
 pub use feetech::Feetech;
 
 use super::HeadSettings;
-use super::driver::{Description, Driver, Grid, Heard, Pace, Whereabouts, axes, from_axes};
+use super::driver::{Alarm, Description, Driver, Grid, Heard, Pace, Whereabouts, axes, from_axes};
 use super::wire::{TRIES, Wire};
 use crate::geometry::{Dynamics, Limits, Pose};
 
@@ -25,6 +25,8 @@ const SYNC_WRITE: u8 = 0x83;
 const STEPS_PER_TURN: i32 = 4096;
 const STEPS_PER_DEGREE: f64 = STEPS_PER_TURN as f64 / 360.0;
 const MIDDLE: i32 = STEPS_PER_TURN / 2;
+/// A turn, and what a count that has just wrapped could add.
+const POSSIBLE: Limits = Limits::symmetric(185.0, 185.0);
 /// More than any packet that is sent or asked for here.
 const LONGEST_PACKET: usize = 64;
 
@@ -39,6 +41,8 @@ pub struct Register {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Status {
     pub id: u8,
+    /// The bits by which it says that something is wrong with it.
+    pub errors: u8,
     pub data: Vec<u8>,
 }
 
@@ -50,6 +54,21 @@ pub struct Servo {
     /// The value of its speed register that means [`Pace::Slow`].
     slow: u16,
 }
+
+/// Why a servo sets its error bits.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    /// Words that follow the servo's name.
+    cause: &'static str,
+    has_shut_down: bool,
+    /// The packet that ends the shutdown, if it is safe to.
+    cure: Option<Vec<u8>>,
+}
+
+const OVERLOADED: &str = "was overloaded; is the head blocked, or the camera too heavy?";
+const OVERHEATED: &str = "has overheated, and must cool; is the camera too heavy, or off balance?";
+const WRONG_VOLTAGE: &str = "finds its supply's voltage out of range; check the supply";
+const BROKEN_SENSOR: &str = "has a fault in its angle sensor";
 
 /// A maker's wire protocol and control table.
 pub trait Family: Send {
@@ -69,6 +88,10 @@ pub trait Family: Send {
 
     /// Reads a servo's settings, and refuses one that would not simply go to its goal.
     fn inspect(read: impl FnMut(Register) -> Result<Vec<u8>>) -> Result<Servo>;
+    /// What error bits that are not all zero say by themselves.
+    fn cause(errors: u8) -> &'static str;
+    /// Looks into the error bits of `position`, a reply to a read of [`Self::POSITION`].
+    fn diagnose(position: &Status, read: impl FnMut(Register) -> Result<Vec<u8>>) -> Result<Fault>;
     fn steps(position: &[u8]) -> i32;
     /// The bytes of [`Self::GOAL`]. A speed of zero is the fastest.
     fn goal(steps: u16, speed: u16) -> Vec<u8>;
@@ -96,6 +119,9 @@ pub struct ServoBus<F, W> {
     ids: [u8; 2],
     servos: [Servo; 2],
     found: Pose,
+    /// Each servo's error bits as it was found, and their reason.
+    errors: [u8; 2],
+    faults: [Option<Fault>; 2],
     /// Each axis's angle, if it has been read since the last whole pose was reported.
     angles: [Option<f64>; 2],
     /// The axis to ask next. One is asked at a time, so that replies cannot collide.
@@ -107,13 +133,27 @@ impl<F: Family, W: Wire> ServoBus<F, W> {
     pub fn connect(mut wire: W, settings: &HeadSettings) -> Result<Self> {
         let ids = settings.ids.unwrap_or(IDS);
         let mut meet = |id| {
-            let servo = F::inspect(|register| read::<F>(&mut wire, id, register))
-                .with_context(|| format!("{} servo {id}", F::NAME))?;
-            anyhow::Ok((servo, degrees(F::steps(&read::<F>(&mut wire, id, F::POSITION)?))))
+            let name = || format!("{} servo {id}", F::NAME);
+            let servo = F::inspect(|register| Ok(read::<F>(&mut wire, id, register)?.data)).with_context(name)?;
+            let position = read::<F>(&mut wire, id, F::POSITION)?;
+            let diagnose = || F::diagnose(&position, |register| Ok(read::<F>(&mut wire, id, register)?.data));
+            let fault = (position.errors != 0).then(diagnose).transpose()?;
+            anyhow::Ok((servo, position, fault))
         };
         let (pan, tilt) = (meet(ids[0])?, meet(ids[1])?);
-        let (servos, found, inbox) = ([pan.0, tilt.0], Pose::new(pan.1, tilt.1), Vec::new());
-        Ok(Self { family: PhantomData, wire, inbox, ids, servos, found, angles: [None; 2], turn: 0, engaged: false })
+        Ok(Self {
+            family: PhantomData,
+            wire,
+            inbox: Vec::new(),
+            ids,
+            servos: [pan.0, tilt.0],
+            found: from_axes([&pan.1, &tilt.1].map(|position| degrees(F::steps(&position.data)))),
+            errors: [pan.1.errors, tilt.1.errors],
+            faults: [pan.2, tilt.2],
+            angles: [None; 2],
+            turn: 0,
+            engaged: false,
+        })
     }
 
     /// A packet that sets every byte of both servos' `register` to `byte`.
@@ -122,15 +162,15 @@ impl<F: Family, W: Wire> ServoBus<F, W> {
     }
 }
 
-fn read<F: Family>(wire: &mut impl Wire, id: u8, register: Register) -> Result<Vec<u8>> {
+fn read<F: Family>(wire: &mut impl Wire, id: u8, register: Register) -> Result<Status> {
     let answers = |status: &Status| status.id == id && status.data.len() == usize::from(register.length);
     let reply = |inbox: &mut Vec<u8>| std::iter::from_fn(|| F::next_status(inbox)).find(answers);
     let status = wire.ask(&F::read_packet(id, register), TRIES, reply)?;
-    Ok(status.with_context(|| format!("no answer from id {id}; check the servos' power, `ids` and `baud`"))?.data)
+    status.with_context(|| format!("no answer from id {id}; check the servos' power, `ids` and `baud`"))
 }
 
 fn degrees(steps: i32) -> f64 {
-    f64::from(steps - MIDDLE) / STEPS_PER_DEGREE
+    (f64::from(steps) - f64::from(MIDDLE)) / STEPS_PER_DEGREE
 }
 
 impl<F: Family, W: Wire> Driver for ServoBus<F, W> {
@@ -138,6 +178,7 @@ impl<F: Family, W: Wire> Driver for ServoBus<F, W> {
         let [min, max] = [0, 1].map(|end| from_axes(self.servos.map(|servo| degrees(servo.range[end]))));
         Description {
             travel: Limits { min, max },
+            possible: POSSIBLE,
             grid: Grid::even(0.0, STEPS_PER_DEGREE.recip()),
             whereabouts: Whereabouts::Measured(self.found),
             // A goal, a question and its answer take 11 ms at 57,600 baud.
@@ -166,10 +207,13 @@ impl<F: Family, W: Wire> Driver for ServoBus<F, W> {
 
     fn poll(&mut self) -> Result<Heard> {
         self.wire.receive(&mut self.inbox, Duration::ZERO)?;
-        while let Some(Status { id, data }) = F::next_status(&mut self.inbox) {
+        while let Some(Status { id, errors, data }) = F::next_status(&mut self.inbox) {
             if let Some(axis) = self.ids.iter().position(|&ours| ours == id)
                 && data.len() == usize::from(F::POSITION.length)
             {
+                // Bits that stay set end the connection, and the next one looks into them.
+                let fresh = errors & !self.errors[axis];
+                ensure!(fresh == 0, "{} servo {id} {}", F::NAME, F::cause(fresh));
                 self.angles[axis] = Some(degrees(F::steps(&data)));
             }
         }
@@ -178,13 +222,28 @@ impl<F: Family, W: Wire> Driver for ServoBus<F, W> {
         Ok(Heard::At(Pose::new(pan, tilt)))
     }
 
+    fn alarm(&self) -> Option<Alarm> {
+        let faults = self.ids.iter().zip(&self.faults).filter_map(|(id, fault)| Some((id, fault.as_ref()?)));
+        let (id, &Fault { cause, has_shut_down, .. }) = faults.max_by_key(|(_, fault)| fault.has_shut_down)?;
+        Some(Alarm { cause: format!("{} servo {id} {cause}", F::NAME), has_shut_down })
+    }
+
+    fn clear_shutdown(&mut self) -> Result<()> {
+        for cure in self.faults.iter().flatten().filter_map(|fault| fault.cure.as_ref()) {
+            // Its reply is awaited so that the next packet does not collide with it.
+            self.wire
+                .ask(cure, 1, |inbox| std::iter::from_fn(|| F::next_status(inbox)).find(|it| it.data.is_empty()))?;
+        }
+        Ok(())
+    }
+
     fn release(&mut self) -> Result<()> {
         let mut limp = false;
         // The first try may collide with the answer to the last question.
         for _ in 0..TRIES {
             self.wire.send(&self.fill(F::TORQUE, 0))?;
-            limp = read::<F>(&mut self.wire, self.ids[0], F::TORQUE)? == [0]
-                && read::<F>(&mut self.wire, self.ids[1], F::TORQUE)? == [0];
+            limp = read::<F>(&mut self.wire, self.ids[0], F::TORQUE)?.data == [0]
+                && read::<F>(&mut self.wire, self.ids[1], F::TORQUE)?.data == [0];
             if limp {
                 break;
             }

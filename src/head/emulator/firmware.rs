@@ -2,18 +2,24 @@
 
 use serde_json::Value;
 
-use super::{Device, Kind};
+use super::{Device, Kind, camera, registers};
 use crate::head::bus::{Dynamixel, Family, Feetech};
+use crate::head::driver::axes;
 
 const DEGREES_PER_STEP: f64 = 360.0 / 4096.0;
-const VISCA_UNITS: f64 = 14.4;
+/// What an ESP32 keeps of the bytes that come while it boots.
+const QUEUE_BYTES: usize = 256;
 
 pub fn answer(device: &mut Device, bytes: &[u8]) -> Vec<Vec<u8>> {
     if !Kind::SERIAL.contains(&device.kind) {
-        return visca(device, bytes);
+        return vec![camera::answer(device, bytes)];
     }
     device.received.extend(bytes);
     let mut replies = Vec::new();
+    if device.busy_for > 0.0 {
+        device.received.truncate(if device.kind == Kind::Waveshare { QUEUE_BYTES } else { 0 });
+        return replies;
+    }
     while let Some(length) = message_length(device).filter(|&length| length <= device.received.len()) {
         let message: Vec<u8> = device.received.drain(..length).collect();
         replies.extend(if device.kind == Kind::Waveshare {
@@ -21,6 +27,10 @@ pub fn answer(device: &mut Device, bytes: &[u8]) -> Vec<Vec<u8>> {
         } else {
             bus(device, &message)
         });
+    }
+    // A Waveshare board's loop reads its servos only after it has answered all that was waiting.
+    if device.kind == Kind::Waveshare && device.tables[0][0] == 2 {
+        device.servos_read = device.silent_servos.map(|silent| !silent);
     }
     replies
 }
@@ -36,6 +46,21 @@ fn message_length(device: &Device) -> Option<usize> {
 /// Servos with ids 1 and 2.
 fn bus(device: &mut Device, packet: &[u8]) -> Option<Vec<u8>> {
     let is_dynamixel = device.kind == Kind::Dynamixel;
+    let axis_of = |id: u8| [1, 2].iter().position(|&ours| ours == id);
+    match *packet {
+        [0xFF, 0xFF, 0xFD, 0, id, 3, 0, 0x08, _, _] => {
+            let axis = axis_of(id)?;
+            (device.tables[axis], device.errors[axis]) = (registers::at_reset(device.kind), 0);
+            device.cures += 1;
+            return Some(Dynamixel::packet(id, 0x55, &[0]));
+        }
+        [0xFF, 0xFF, id, _, 0x03, address, ref data @ .., _] if !is_dynamixel => {
+            write_table(device, axis_of(id)?, address.into(), data);
+            device.cures += 1;
+            return Some(Feetech::packet(id, 0, &[]));
+        }
+        _ => {}
+    }
     let (id, instruction, address, length, rest) = match (is_dynamixel, packet) {
         (true, &[0xFF, 0xFF, 0xFD, 0, id, _, _, instruction, address, 0, length, 0, ref rest @ .., _, _])
         | (false, &[0xFF, 0xFF, id, _, instruction, address, length, ref rest @ .., _]) => {
@@ -43,7 +68,6 @@ fn bus(device: &mut Device, packet: &[u8]) -> Option<Vec<u8>> {
         }
         _ => return None,
     };
-    let axis_of = |id: u8| [1, 2].iter().position(|&ours| ours == id);
     if (id, instruction) == (0xFE, 0x83) {
         for (axis, data) in rest.chunks(length + 1).filter_map(|part| Some((axis_of(part[0])?, &part[1..]))) {
             write_table(device, axis, address, data);
@@ -51,14 +75,15 @@ fn bus(device: &mut Device, packet: &[u8]) -> Option<Vec<u8>> {
         return None;
     }
     let axis = axis_of(id).filter(|_| instruction == 0x02)?;
-    let steps = 2048 + (device.motors[axis].angle / DEGREES_PER_STEP).round() as i32 + device.extra_steps;
-    let table = &mut device.tables[axis];
+    let steps = 2048 + (axes(device.reported_pose())[axis] / DEGREES_PER_STEP).round() as i32 + device.extra_steps;
+    let (table, errors) = (&mut device.tables[axis], device.errors[axis]);
     if is_dynamixel {
         table[132..136].copy_from_slice(&steps.to_le_bytes());
-        Some(Dynamixel::packet(id, 0x55, &[&[0], &table[address..address + length]].concat()))
+        table[70] = errors;
+        Some(Dynamixel::packet(id, 0x55, &[&[u8::from(errors != 0) << 7], &table[address..address + length]].concat()))
     } else {
         table[56..58].copy_from_slice(&(steps.unsigned_abs() as u16 | u16::from(steps < 0) << 15).to_le_bytes());
-        Some(Feetech::packet(id, 0, &table[address..address + length]))
+        Some(Feetech::packet(id, errors, &table[address..address + length]))
     }
 }
 
@@ -78,9 +103,13 @@ fn write_table(device: &mut Device, axis: usize, address: usize, data: &[u8]) {
     if written.contains(&goal) {
         motor.aim((word(goal) - 2048.0) * DEGREES_PER_STEP, word(speed) * speed_unit);
     }
-    motor.powered = table[torque] == 1;
+    // A new goal ends a Feetech servo's overload, unless it is still blocked. A Dynamixel's needs a reboot.
+    if !is_dynamixel && written.contains(&goal) && !motor.jammed {
+        device.errors[axis] &= !0x28;
+    }
+    device.motors[axis].powered = table[torque] == 1 && !device.has_shut_down(axis);
     device.writes += 1;
-    if is_dynamixel && motor.powered {
+    if is_dynamixel && device.motors[axis].powered {
         device.extra_steps = 0;
     }
 }
@@ -92,7 +121,10 @@ fn waveshare(device: &mut Device, line: &[u8]) -> Option<Vec<u8>> {
     match number("T") as u32 {
         4 => device.tables[0][0] = number("cmd") as u8,
         130 => {
-            let [pan, tilt] = device.motors.map(|motor| motor.angle as f32);
+            let angle = |axis: usize, at_step_zero| {
+                if device.servos_read[axis] { axes(device.reported_pose())[axis] as f32 } else { at_step_zero }
+            };
+            let (pan, tilt) = (angle(0, -179.956), angle(1, 179.956));
             let angles =
                 if device.tables[0][0] == 2 { format!(r#","pan":{pan},"tilt":{tilt}"#) } else { String::new() };
             reply.extend(format!("{{\"T\":1001,\"L\":0,\"R\":0,\"v\":12.1{angles}}}\r\n").bytes());
@@ -107,36 +139,4 @@ fn waveshare(device: &mut Device, line: &[u8]) -> Option<Vec<u8>> {
         _ => {}
     }
     Some(reply)
-}
-
-/// Acknowledges a move and never reports its completion.
-fn visca(device: &mut Device, datagram: &[u8]) -> Vec<Vec<u8>> {
-    let (sequence, message) = match (device.kind, datagram) {
-        (Kind::BareVisca, message) => (None, message),
-        (_, [0x02, 0x00, 0, 1, _, _, _, _, 0x01]) => return vec![vec![0x02, 0x01, 0, 1, 0, 0, 0, 0, 0x01]],
-        (_, [0x01, kind, 0, length, a, b, c, d, message @ ..])
-            if usize::from(*length) == message.len() && (*kind == 0x10) == (message[1] == 0x09) =>
-        {
-            (Some([*a, *b, *c, *d]), message)
-        }
-        _ => return Vec::new(),
-    };
-    let reply = match message {
-        [0x81, 0x09, 0x06, 0x12, 0xFF] => {
-            let hex = device.motors.map(|motor| format!("{:04x}", (motor.angle * VISCA_UNITS).round() as i16)).concat();
-            let nibbles = hex.chars().map(|digit| digit.to_digit(16).unwrap() as u8);
-            [0x90, 0x50].into_iter().chain(nibbles).chain([0xFF]).collect()
-        }
-        [0x81, 0x01, 0x06, 0x02, speed, _, nibbles @ .., 0xFF] => {
-            for (motor, word) in device.motors.iter_mut().zip(nibbles.chunks(4)) {
-                let units = word.iter().fold(0u16, |sum, &nibble| sum * 16 + u16::from(nibble)) as i16;
-                motor.aim(f64::from(units) / VISCA_UNITS, f64::from(*speed) * 3.75);
-            }
-            device.writes += 1;
-            vec![0x90, 0x41, 0xFF]
-        }
-        _ => vec![0x90, 0x60, 0x02, 0xFF],
-    };
-    let header = sequence.map(|sequence| [[0x01, 0x11, 0, reply.len() as u8], sequence].concat());
-    vec![[header.unwrap_or_default(), reply].concat()]
 }

@@ -1,5 +1,6 @@
 //! Heads in software, written from their makers' documents, with the faults that real ones have.
 
+mod camera;
 mod firmware;
 mod registers;
 mod transport;
@@ -10,6 +11,7 @@ use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 pub use transport::{Bench, Transport};
 
+use self::camera::Camera;
 use crate::geometry::Pose;
 use crate::head::driver::{axes, from_axes};
 
@@ -76,6 +78,23 @@ pub struct Device {
     pub extra_steps: i32,
     /// How many transfers have changed a register.
     pub writes: usize,
+    /// What it says in place of its true pose.
+    pub false_pose: Option<Pose>,
+    /// Each bus servo's hardware errors, and how often an instruction was sent only to clear them.
+    pub errors: [u8; 2],
+    pub cures: usize,
+    /// The seconds for which it is still booting, or otherwise deaf.
+    pub busy_for: f64,
+    /// The seconds of the boot that opening its port sets off.
+    pub boot_on_opening: f64,
+    /// The servos that do not answer a Waveshare board, and those that it has read since it booted.
+    pub silent_servos: [bool; 2],
+    servos_read: [bool; 2],
+    pub camera: Camera,
+    /// How long it takes over each message, one after the other. Only in memory.
+    pub seconds_per_message: f64,
+    clock: f64,
+    idle_at: f64,
     received: Vec<u8>,
     random: SmallRng,
 }
@@ -92,6 +111,17 @@ impl Device {
             oscillator_mhz: 25.0,
             extra_steps: 0,
             writes: 0,
+            false_pose: None,
+            errors: [0; 2],
+            cures: 0,
+            busy_for: 0.0,
+            boot_on_opening: 0.0,
+            silent_servos: [false; 2],
+            servos_read: [false; 2],
+            camera: Camera::new(kind),
+            seconds_per_message: 0.0,
+            clock: 0.0,
+            idle_at: 0.0,
             received: Vec::new(),
             random: SmallRng::seed_from_u64(kind as u64),
         };
@@ -102,6 +132,7 @@ impl Device {
     /// As after a power cut: registers as the maker ships them, and no torque.
     pub fn reboot(&mut self) {
         self.received.clear();
+        (self.errors, self.servos_read) = ([0; 2], [false; 2]);
         self.tables = [registers::at_reset(self.kind); 2];
         for motor in &mut self.motors {
             // A stale goal, which the motor would leap to if it were simply turned on.
@@ -112,6 +143,31 @@ impl Device {
 
     pub fn pose(&self) -> Pose {
         from_axes(self.motors.map(|motor| motor.angle))
+    }
+
+    fn reported_pose(&self) -> Pose {
+        self.false_pose.unwrap_or(self.pose())
+    }
+
+    /// Sets a bus servo's error bits. As both makers ship them, all but the voltage's cut the torque.
+    pub fn trip(&mut self, axis: usize, errors: u8) {
+        self.errors[axis] = errors;
+        self.motors[axis].powered &= !self.has_shut_down(axis);
+    }
+
+    fn has_shut_down(&self, axis: usize) -> bool {
+        self.errors[axis] & !1 != 0
+    }
+
+    /// The seconds until it has worked through its messages.
+    pub fn backlog(&self) -> f64 {
+        self.idle_at - self.clock
+    }
+
+    /// Lets time pass for the firmware, as while a driver waits.
+    fn wait(&mut self, seconds: f64) {
+        self.clock += seconds;
+        self.busy_for -= seconds;
     }
 
     /// Moves the head by hand.
@@ -130,6 +186,7 @@ impl Device {
     }
 
     pub fn advance(&mut self, seconds: f64) {
+        self.wait(seconds);
         for motor in self.motors.iter_mut().filter(|motor| self.plugged && motor.powered && !motor.jammed) {
             let reach = seconds * if motor.speed > 0.0 { motor.speed } else { TOP_SPEED };
             motor.angle += (motor.goal - motor.angle).clamp(-reach, reach);
@@ -137,7 +194,7 @@ impl Device {
     }
 
     fn fails(&mut self) -> bool {
-        !self.plugged || self.random.random_bool(self.noise)
+        !self.plugged || self.busy_for > 0.0 || self.random.random_bool(self.noise)
     }
 
     /// What comes back along the wire for `bytes`.

@@ -16,7 +16,7 @@ pub fn at_reset(kind: Kind) -> [u8; 256] {
         // Lights on, and no pulses.
         Kind::Pimoroni => &[(0, &[0b1100])],
         // An XL430.
-        Kind::Dynamixel => &[(0, &[0x24, 0x04]), (11, &[3, 255]), (48, &[0xFF, 0x0F])],
+        Kind::Dynamixel => &[(0, &[0x24, 0x04]), (11, &[3, 255]), (48, &[0xFF, 0x0F]), (63, &[0x34])],
         Kind::Feetech => &[(11, &[0xFF, 0x0F, 70])],
         _ => &[],
     };

@@ -15,13 +15,12 @@ use super::{Device, Kind, Shared};
 use crate::geometry::{Pose, Time};
 use crate::head::bus::{Dynamixel, Feetech, ServoBus};
 use crate::head::driver::boxed;
+use crate::head::hobby::Retrying;
 use crate::head::pca9685::Pca9685;
 use crate::head::pimoroni::Pimoroni;
 use crate::head::uvc::Uvc;
-use crate::head::visca::Visca;
-use crate::head::waveshare::Waveshare;
 use crate::head::wire::Wire;
-use crate::head::{Head, HeadAddress, HeadSettings};
+use crate::head::{Head, HeadAddress, HeadSettings, visca, waveshare};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Transport {
@@ -104,6 +103,7 @@ impl Bench {
                 address
             }
         };
+        bench.settings.units_per_degree = (kind == Kind::SonyVisca).then_some(51.2);
         bench.plug_in();
         if transport == Transport::Real {
             bench.serve_in_background();
@@ -159,18 +159,20 @@ impl Bench {
             return Ok(Head::open(&self.settings, None)?.unwrap());
         }
         let (kind, device, settings) = (self.device().kind, self.device.clone(), self.settings.clone());
-        let wire = {
-            let device = device.clone();
-            move || Memory { device: device.clone(), replies: VecDeque::new() }
+        let (for_wire, for_bus) = (device.clone(), device.clone());
+        let wire = move || Memory::open(for_wire.clone());
+        let bus = move || {
+            let device = for_bus.clone();
+            Retrying::new(device.clone(), move |time: Duration| device.lock().wait(time.as_secs_f64()))
         };
         let connect = match kind {
-            Kind::Pca9685 => boxed(move || Pca9685::connect(device.clone(), device.clone(), &settings)),
-            Kind::Pimoroni => boxed(move || Pimoroni::connect(device.clone(), &settings)),
+            Kind::Pca9685 => boxed(move || Pca9685::connect(bus(), bus(), &settings)),
+            Kind::Pimoroni => boxed(move || Pimoroni::connect(bus(), &settings)),
             Kind::Uvc => boxed(move || Uvc::connect(device.clone())),
             Kind::Dynamixel => boxed(move || ServoBus::<Dynamixel, _>::connect(wire(), &settings)),
             Kind::Feetech => boxed(move || ServoBus::<Feetech, _>::connect(wire(), &settings)),
-            Kind::Waveshare => boxed(move || Waveshare::connect(wire(), false)),
-            Kind::SonyVisca | Kind::BareVisca => boxed(move || Visca::connect(wire(), &settings)),
+            Kind::Waveshare => boxed(waveshare::connector(move || Ok(wire()))),
+            Kind::SonyVisca | Kind::BareVisca => boxed(visca::connector(move || Ok(wire()), settings.units_per_degree)),
         };
         Head::over(connect, &self.settings)
     }
@@ -196,24 +198,42 @@ impl Bench {
 
 struct Memory {
     device: Shared,
-    replies: VecDeque<Vec<u8>>,
+    /// Each with the time at which it arrives.
+    replies: VecDeque<(f64, Vec<u8>)>,
+}
+
+impl Memory {
+    fn open(shared: Shared) -> Self {
+        let mut device = shared.lock();
+        if device.boot_on_opening > 0.0 {
+            device.reboot();
+            device.busy_for = device.boot_on_opening;
+        }
+        drop(device);
+        Self { device: shared, replies: VecDeque::new() }
+    }
 }
 
 impl Wire for Memory {
     fn send(&mut self, bytes: &[u8]) -> Result<()> {
         let mut device = self.device.lock();
         let replies = device.exchange(bytes);
+        device.idle_at = device.idle_at.max(device.clock) + device.seconds_per_message;
         match self.replies.back_mut() {
-            Some(stream) if Kind::SERIAL.contains(&device.kind) => stream.extend(replies.concat()),
+            Some((_, stream)) if Kind::SERIAL.contains(&device.kind) => stream.extend(replies.concat()),
             None if Kind::SERIAL.contains(&device.kind) && !replies.is_empty() => {
-                self.replies.push_back(replies.concat())
+                self.replies.push_back((device.idle_at, replies.concat()))
             }
-            _ => self.replies.extend(replies),
+            _ => self.replies.extend(replies.into_iter().map(|reply| (device.idle_at, reply))),
         }
         Ok(())
     }
 
-    fn receive(&mut self, inbox: &mut Vec<u8>, _: Duration) -> Result<bool> {
-        Ok(self.replies.pop_front().map(|reply| inbox.extend(reply)).is_some())
+    fn receive(&mut self, inbox: &mut Vec<u8>, wait: Duration) -> Result<bool> {
+        let mut device = self.device.lock();
+        let due = self.replies.front().map_or(f64::INFINITY, |(time, _)| (time - device.clock).max(0.0));
+        device.wait(due.min(wait.as_secs_f64()));
+        let reply = if due <= wait.as_secs_f64() { self.replies.pop_front() } else { None };
+        Ok(reply.map(|(_, reply)| inbox.extend(reply)).is_some())
     }
 }

@@ -1,6 +1,7 @@
 //! What every head must do, each over its own transport.
 
 use super::*;
+use crate::fault::NeedsPerson;
 use crate::geometry::Limits;
 
 const ASIDE: Pose = Pose::new(-17.0, 12.0);
@@ -99,11 +100,11 @@ fn dropping_releases_and_so_does_a_second_program_after_a_crash() {
             head.hold = crashes;
             drop(head);
             assert_eq!(bench.device().is_powered(), crashes);
-            let successor = bench.open().unwrap();
+            let mut successor = bench.open().unwrap();
             if crashes {
                 assert_near(successor.start(), ASIDE);
             }
-            successor.release().unwrap();
+            successor.let_go().unwrap();
             assert!(!bench.device().is_powered());
         }
     }
@@ -144,6 +145,7 @@ fn a_silent_or_missing_head_is_refused_with_its_name_and_a_fix() {
         let bench = Bench::new(kind, Transport::Memory);
         bench.unplug();
         let message = refusal(&bench);
+        assert!(!NeedsPerson::marks(&bench.open().err().unwrap()), "it may be plugged in later");
         assert!(message.contains("check") || message.contains("v4l2-ctl"), "{message}");
     }
     let bench = bench(Kind::Feetech);
@@ -164,6 +166,7 @@ fn a_servo_that_would_spin_or_has_another_table_is_never_written_to() {
         let bench = bench(kind);
         bench.device().tables[0][address] = value;
         assert!(refusal(&bench).contains(cause), "{}", refusal(&bench));
+        assert!(NeedsPerson::marks(&bench.open().err().unwrap()));
         assert_eq!(bench.device().writes, 0);
     }
 }

@@ -138,5 +138,61 @@ fn minus_thirty_degrees_is_never_a_turn_the_other_way() {
     // Thirty degrees below step zero is 0x8155 on the wire.
     let bench = bench(Kind::Feetech);
     bench.device().place(Pose::new(-210.0, 0.0));
-    assert_near(bench.open().unwrap().start(), Pose::new(-210.0, 0.0));
+    assert!(refusal(&bench).contains("pan -210°"));
+}
+
+/// For each kind, a report that its wire can carry and that cannot be true.
+fn impossible_pose(kind: Kind) -> Pose {
+    Pose::new(if kind == Kind::Dynamixel { 1e6 } else { 300.0 }, 0.0)
+}
+
+#[test]
+fn a_head_that_starts_at_an_impossible_pose_is_not_moved() {
+    for kind in Kind::with_feedback() {
+        let bench = in_memory(kind);
+        bench.device().false_pose = Some(impossible_pose(kind));
+        assert!(refusal(&bench).contains("possible pose"), "{}", refusal(&bench));
+        assert_eq!(bench.device().writes, 0);
+    }
+}
+
+#[test]
+fn a_head_that_starts_to_report_an_impossible_pose_holds_until_that_ends() {
+    for kind in Kind::with_feedback() {
+        let (mut bench, pose) = (in_memory(kind), Pose::new(-5.0, 5.0));
+        let mut head = bench.open().unwrap();
+        bench.run(&mut head, 1.0, |_| pose);
+        bench.device().false_pose = Some(impossible_pose(kind));
+        assert_near(bench.run(&mut head, 10.0, |_| pose).0, pose);
+        assert!(head.trouble().unwrap().contains("possible pose"), "{:?}", head.trouble());
+        assert!(bench.device().widest_goal() < 5.0 + NEAR && bench.device().is_powered());
+
+        bench.device().false_pose = None;
+        bench.run(&mut head, 3.0, |_| Pose::HOME);
+        assert_near(bench.device().pose(), Pose::HOME);
+        assert_eq!(head.trouble(), None);
+    }
+}
+
+#[test]
+fn a_false_pose_that_could_be_true_sends_the_head_home_not_to_a_limit() {
+    for (kind, from_the_start) in Kind::with_feedback().flat_map(|kind| [(kind, true), (kind, false)]) {
+        let (mut bench, false_pose) = (in_memory(kind), Some(Pose::new(150.0, 80.0)));
+        bench.device().false_pose = false_pose.filter(|_| from_the_start);
+        let mut head = bench.open().unwrap();
+        bench.device().false_pose = false_pose;
+        let start = head.start();
+        bench.run(&mut head, 10.0, |_| start);
+        assert!(bench.device().widest_goal() < NEAR && head.trouble().is_some());
+    }
+}
+
+#[test]
+fn servos_are_released_whatever_pose_they_report() {
+    let (mut bench, mut head) = opened(Kind::Feetech);
+    bench.run(&mut head, 0.2, sway);
+    head.leave_holding();
+    bench.device().false_pose = Some(impossible_pose(Kind::Feetech));
+    Head::release(&bench.settings).unwrap();
+    assert!(!bench.device().is_powered());
 }

@@ -1,7 +1,10 @@
 mod conformance;
 mod faults;
+mod firmware;
 mod published;
 mod soak;
+mod stopping;
+mod visca;
 
 use super::Head;
 use super::emulator::{Bench, Kind, Transport};
@@ -15,6 +18,11 @@ const GENTLE: f64 = 40.0;
 fn bench(kind: Kind) -> Bench {
     println!("{kind:?}");
     Bench::new(kind, Transport::Real)
+}
+
+fn in_memory(kind: Kind) -> Bench {
+    println!("{kind:?}");
+    Bench::new(kind, Transport::Memory)
 }
 
 fn opened(kind: Kind) -> (Bench, Head) {

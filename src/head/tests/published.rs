@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::head::bus::{Dynamixel, Family, Feetech, Register, Status};
 use crate::head::driver::Pace;
-use crate::head::{visca, waveshare};
+use crate::head::{visca::message, waveshare};
 
 fn hex(text: &str) -> Vec<u8> {
     text.split(' ').map(|byte| u8::from_str_radix(byte, 16).unwrap()).collect()
@@ -19,6 +19,7 @@ fn dynamixel() {
         Dynamixel::write_packet(Register { address: 116, length: 4 }, [1, 2], [&[150, 0, 0, 0], &[170, 0, 0, 0]]),
         hex("FF FF FD 00 FE 11 00 83 74 00 04 00 01 96 00 00 00 02 AA 00 00 00 82 87")
     );
+    assert_eq!(Dynamixel::packet(1, 8, &[]), hex("FF FF FD 00 01 03 00 08 2F 4E"));
     let status = Dynamixel::next_status(&mut hex("FF FF FD 00 01 08 00 55 00 A6 00 00 00 8C C0")).unwrap();
     assert_eq!((status.id, Dynamixel::steps(&status.data)), (1, 166));
 }
@@ -33,7 +34,7 @@ fn feetech() {
 #[test]
 fn waveshare_and_visca() {
     assert_eq!(waveshare::move_line([45, 45], Pace::Prompt), "{\"T\":133,\"X\":45,\"Y\":45,\"SPD\":0,\"ACC\":0}\n");
-    assert_eq!(visca::absolute_move([0x0A, 0x05], [144, -72]), hex("81 01 06 02 0A 05 00 00 09 00 0F 0F 0B 08 FF"));
+    assert_eq!(message::absolute_move([0x0A, 0x05], [144, -72]), hex("81 01 06 02 0A 05 00 00 09 00 0F 0F 0B 08 FF"));
 }
 
 #[test]
@@ -59,7 +60,7 @@ proptest! {
         data in prop::collection::vec(prop_oneof![Just(0xFFu8), Just(0xFD), any::<u8>()], 0..12),
     ) {
         let mut inbox = [noise.clone(), Dynamixel::packet(7, 0x55, &[&[0], &data[..]].concat())].concat();
-        prop_assert_eq!(Dynamixel::next_status(&mut inbox), Some(Status { id: 7, data }));
+        prop_assert_eq!(Dynamixel::next_status(&mut inbox), Some(Status { id: 7, errors: 0, data }));
         let mut inbox = noise;
         while Feetech::next_status(&mut inbox).is_some() {}
         prop_assert!(inbox.len() <= 64);
