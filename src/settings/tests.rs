@@ -125,7 +125,7 @@ fn a_wrong_file_names_its_line_and_key() {
         assert_says(settings(text), words);
     }
     assert_says(settings(&format!("a = {}", "[".repeat(100_000))), "line 1");
-    assert_says(Settings::load(Some(&saved("wide.toml", b"\xFF\xFEf\0").1)), "UTF-8");
+    assert_says(Settings::load(Some(&saved("binary.toml", b"PK\x03\x04\x14\0").1)), "not text");
     assert_says(Settings::load(Some(Path::new("no-such-settings.toml"))), "no-such-settings.toml");
 }
 
