@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
@@ -15,6 +15,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Number, Value};
 
 use super::files::{self, BATCH, Least};
+use super::labels::{self, Kind};
 use super::{Frame, Object, Sample, Samples};
 use crate::geometry::{Bounds, Pixel};
 
@@ -85,7 +86,7 @@ pub struct Coco {
 
 impl Coco {
     pub fn find(root: &Path, set: Option<&str>) -> Result<Option<Self>> {
-        let folders = [Some(root.to_owned()), Some(root.join("annotations")), set.map(|set| root.join(set))];
+        let folders = [Some(root.to_owned()), files::existing(root, "annotations"), set.map(|set| root.join(set))];
         let found = folders.iter().flatten().flat_map(|folder| files::with_extension(folder, &["json"]));
         let mut found: Vec<_> = found.filter(|file| looks_like_coco(file)).collect();
         let all = found.iter().map(|file| file.display().to_string()).collect::<Vec<_>>().join(", ");
@@ -106,8 +107,8 @@ impl Coco {
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();
         let split = stem.rsplit(['_', '-']).next().unwrap_or_default();
         let places = [split, &format!("images/{split}"), &format!("{split}2017"), "images", "data", ""];
-        let folders = beside.ancestors().take(2).flat_map(|root| places.map(|place| root.join(place)));
-        Ok(Self { file: file.to_owned(), names, folders: folders.filter(|folder| folder.is_dir()).collect() })
+        let folders = beside.ancestors().take(2).flat_map(|root| places.map(|place| files::existing(root, place)));
+        Ok(Self { file: file.to_owned(), names, folders: folders.flatten().filter(|folder| folder.is_dir()).collect() })
     }
 
     pub fn samples(&self) -> Samples<'_> {
@@ -151,9 +152,8 @@ impl Coco {
 
     fn sample(&self, image: &Image, objects: Vec<Result<Object>>, shared_id: bool) -> Result<Sample> {
         ensure!(!shared_id, "two images have this id");
-        let name = image.file_name.replace('\\', "/");
-        let photo = self.folders.iter().map(|folder| folder.join(&name)).find(|photo| photo.is_file());
-        let photo = photo.with_context(|| format!("its picture {name} is missing"))?;
+        let photo = files::locate(&self.folders, &image.file_name);
+        let photo = photo.with_context(|| format!("its picture {} is missing", image.file_name))?;
         let frame = Frame::declared(image.width.map(|side| side.0 as f32), image.height.map(|side| side.0 as f32));
         Sample::new(photo, frame, objects.into_iter().collect::<Result<_>>()?)
     }
@@ -172,16 +172,11 @@ impl Coco {
     }
 }
 
-/// Tells COCO from other JSON that lies beside photos: one of its lists comes after a short preamble.
-/// An empty or unreadable file may have been COCO, so it is left to be reported.
+/// A file that is named as COCO's are may be empty or damaged, and is then left to be reported.
 fn looks_like_coco(file: &Path) -> bool {
-    const PREAMBLE_BYTES: u64 = 1 << 16;
-    let mut start = Vec::new();
-    let unreadable = File::open(file).and_then(|file| file.take(PREAMBLE_BYTES).read_to_end(&mut start)).is_err();
-    let start = String::from_utf8_lossy(&start);
-    unreadable
-        || start.trim().is_empty()
-        || ["\"images\"", "\"annotations\"", "\"categories\""].iter().any(|key| start.contains(key))
+    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_named_so = name.ends_with(".coco.json") || name.starts_with("instances_");
+    is_named_so || labels::kind(file) == Some(Kind::Coco)
 }
 
 /// Hands over each item of the file's top-level list `key`, and keeps none.
@@ -195,7 +190,7 @@ fn each<T: DeserializeOwned>(file: &Path, key: &'static str, take: impl FnMut(T)
         let mut list = List { key, take, item: PhantomData };
         anyhow::Ok(serde_json::Deserializer::from_reader(reader).deserialize_map(&mut list)?)
     };
-    read().with_context(|| format!("cannot read {} as COCO JSON", file.display()))
+    read().with_context(|| format!("cannot read {} as COCO JSON in UTF-8", file.display()))
 }
 
 /// Visits the top-level object, and then the list in it.

@@ -1,7 +1,7 @@
 //! Walks a set's folders in order and reads its small text files.
 
 use std::collections::BinaryHeap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -18,6 +18,9 @@ const MAX_DEPTH: usize = 16;
 /// The largest annotation of one photo, or list of class names.
 const MAX_TEXT_MIB: u64 = 16;
 
+/// The largest list of photos.
+const MAX_LIST_MIB: u64 = 256;
+
 /// In lower case, and empty if there is none.
 pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
@@ -33,7 +36,37 @@ pub fn photo_beside(path: &Path) -> Option<PathBuf> {
     beside(path, &photo::EXTENSIONS)
 }
 
-/// A small file's text, without a byte-order mark.
+/// The photo that has the name of `file`: beside it, or else anywhere under `root`.
+pub fn photo_named_as(root: &Path, file: &Path) -> Option<PathBuf> {
+    let has_its_name = |photo: &PathBuf| photo.file_stem() == file.file_stem();
+    photo_beside(file).or_else(|| walk(root, photo::is_picture).flatten().find(has_its_name))
+}
+
+/// What `path` names under `folder`. Windows ignores letter case, so `images` may be `Images` or `IMAGES`.
+pub fn existing(folder: &Path, path: &str) -> Option<PathBuf> {
+    let child = |folder: PathBuf, name: &OsStr| {
+        let name = name.to_string_lossy();
+        let (lower, upper) = (name.to_lowercase(), name.to_uppercase());
+        let capitalised = upper.chars().take(1).chain(lower.chars().skip(1)).collect();
+        [name.into_owned(), lower, capitalised, upper].iter().map(|name| folder.join(name)).find(|path| path.exists())
+    };
+    Path::new(&path.replace('\\', "/")).iter().filter(|name| *name != ".").try_fold(folder.to_owned(), child)
+}
+
+/// What a set's own file means by `path`. An export may keep the start of a path on the computer that made it, so
+/// the longest end of it that exists in one of `folders` counts.
+pub fn locate(folders: &[PathBuf], path: &str) -> Option<PathBuf> {
+    let ends = std::iter::once(path).chain(path.match_indices(['/', '\\']).map(|(at, _)| &path[at + 1..]));
+    ends.filter(|end| !end.is_empty()).find_map(|end| folders.iter().find_map(|folder| existing(folder, end)))
+}
+
+/// The lines of a list of photos, trimmed, but for empty ones.
+pub fn list(path: &Path) -> Result<Vec<String>> {
+    let text = crate::text::read(path, MAX_LIST_MIB).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect())
+}
+
+/// A small file's text.
 pub fn text(path: &Path) -> Result<String> {
     crate::text::read(path, MAX_TEXT_MIB)
 }

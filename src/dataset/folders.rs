@@ -11,9 +11,7 @@ use crate::photo;
 pub struct Folders(PathBuf);
 
 impl Folders {
-    pub fn open(path: &Path, set: Option<&str>) -> Result<Self> {
-        let root = set.map_or_else(|| path.to_owned(), |set| path.join(set));
-        ensure!(root.is_dir(), "it has no folder {}", root.display());
+    pub fn open(root: PathBuf) -> Result<Self> {
         let split = ["val", "valid", "test"].iter().any(|name| root.join(name).is_dir()) && root.join("train").is_dir();
         ensure!(!split, "it is split into train and other sets: choose one with --set");
         ensure!(files::walk(&root, photo::is_picture).next().transpose()?.is_some(), "it holds no photos");

@@ -1,11 +1,15 @@
-//! Labelled photos as users have them: image folders, PASCAL VOC, ImageNet, COCO and YOLO.
+//! Labelled photos as users have them: image folders, PASCAL VOC, ImageNet, COCO, YOLO and LabelMe.
 //!
 //! A set is streamed, so memory does not grow with it. A sample that cannot be used is an error that names its file.
 
 mod clip;
 mod coco;
+mod description;
 mod files;
 mod folders;
+mod labelme;
+mod labels;
+mod per_photo;
 #[cfg(test)]
 mod tests;
 mod voc;
@@ -16,6 +20,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 pub use self::clip::clip;
+use self::labels::Kind;
+use self::per_photo::PerPhoto;
+use self::yolo::Yolo;
 use crate::geometry::{Bounds, Pixel, Size};
 use crate::photo;
 
@@ -35,6 +42,18 @@ pub struct Object {
 impl Object {
     fn new(name: impl Into<String>, bounds: Option<Bounds>) -> Self {
         Self { name: name.into(), bounds, keypoints: Vec::new() }
+    }
+
+    /// With the box around an outline's corners.
+    fn around(name: &str, corners: impl IntoIterator<Item = Pixel>) -> Self {
+        let none = Bounds { left: f32::NAN, top: f32::NAN, right: f32::NAN, bottom: f32::NAN };
+        let widen = |Bounds { left, top, right, bottom }, Pixel { x, y }| Bounds {
+            left: left.min(x),
+            top: top.min(y),
+            right: right.max(x),
+            bottom: bottom.max(y),
+        };
+        Self::new(name, Some(corners.into_iter().fold(none, widen)))
     }
 
     /// Takes the object from a picture's coordinates to those of the same picture, stretched.
@@ -125,9 +144,9 @@ type Samples<'a> = Box<dyn Iterator<Item = Result<Sample>> + Send + 'a>;
 
 #[derive(Debug)]
 enum Layout {
-    Voc(voc::Voc),
+    PerPhoto(PerPhoto),
     Coco(coco::Coco),
-    Yolo(yolo::Yolo),
+    Yolo(Yolo),
     Folders(folders::Folders),
 }
 
@@ -135,7 +154,7 @@ enum Layout {
 pub struct Dataset(Layout);
 
 impl Dataset {
-    /// Recognises the layout at `path`: a set's folder, a VOC list (`.txt`), a COCO `.json` or a YOLO `.yaml`.
+    /// Recognises the layout at `path`: a set's folder, a list of photos (`.txt`), a COCO `.json` or a YOLO `.yaml`.
     ///
     /// `set` picks a part: a list in VOC's `ImageSets/Main`, or a split such as `val`.
     pub fn open(path: &Path, set: Option<&str>) -> Result<Self> {
@@ -146,27 +165,58 @@ impl Dataset {
         if path.metadata()?.is_file() {
             let whole = || set.map_or(Ok(()), |set| bail!("this file is one set already, so it has no set {set:?}"));
             return match files::extension(path).as_str() {
-                "txt" => whole().and_then(|()| voc::Voc::listed(path)).map(Layout::Voc),
+                "txt" => whole().and_then(|()| Self::listed(path)),
                 "json" => whole().and_then(|()| coco::Coco::open(path)).map(Layout::Coco),
-                "yaml" | "yml" => yolo::Yolo::described(path, set).map(Layout::Yolo),
-                _ => bail!("give the set's folder, a VOC list (.txt), a COCO .json or a YOLO .yaml"),
+                "yaml" | "yml" => Yolo::described(path, set).map(Layout::Yolo),
+                _ => bail!("give the set's folder, a list of photos (.txt), a COCO .json or a YOLO .yaml"),
             };
         }
-        Ok(if let Some(voc) = voc::Voc::find(path, set)? {
-            Layout::Voc(voc)
-        } else if let Some(yolo) = yolo::Yolo::find(path, set)? {
+        Ok(if let Some(voc) = PerPhoto::find(path, set)? {
+            Layout::PerPhoto(voc)
+        } else if let Some(yolo) = Yolo::find(path, set)? {
             Layout::Yolo(yolo)
         } else if let Some(coco) = coco::Coco::find(path, set)? {
             Layout::Coco(coco)
         } else {
-            Layout::Folders(folders::Folders::open(path, set)?)
+            Self::by_contents(set.map_or_else(|| path.to_owned(), |set| path.join(set)))?
         })
+    }
+
+    fn listed(list: &Path) -> Result<Layout> {
+        if let Some(voc) = PerPhoto::listed(list)? {
+            return Ok(Layout::PerPhoto(voc));
+        }
+        let misplaced = "a list of photos belongs in VOC's ImageSets/Main, or in a YOLO set's own folder";
+        Yolo::listed(list)?.map(Layout::Yolo).context(misplaced)
+    }
+
+    /// Where the folders' names tell nothing. Only photos with no file of labels among them go by their folders.
+    fn by_contents(root: PathBuf) -> Result<Layout> {
+        ensure!(root.is_dir(), "it has no folder {}", root.display());
+        // Frames often come with a table of numbers, such as the camera's poses.
+        let is_table = |file: &Path| {
+            let is_text_on_top = files::extension(file) == "txt" && file.parent() == Some(&root);
+            is_text_on_top && files::photo_named_as(&root, file).is_none()
+        };
+        let Some((first, kind)) = labels::under(&root).find(|(file, _)| !is_table(file)) else {
+            return folders::Folders::open(root).map(Layout::Folders);
+        };
+        let holds = format!("{} holds {kind}", first.display());
+        match kind {
+            Kind::Voc | Kind::LabelMe => PerPhoto::around(&root, &first, kind).map(Layout::PerPhoto),
+            Kind::Yolo if files::photo_beside(&first).is_some() => {
+                Ok(Layout::Yolo(Yolo::new(&root, description::Description::find(&root).context(holds)?)))
+            }
+            Kind::Yolo => bail!("{holds}: put them beside their photos, or in a folder `labels` beside `images`"),
+            Kind::Coco => bail!("{holds}: give that file's path, or its folder with --set"),
+            Kind::Other => bail!("{holds} in a form that is not read: export them as VOC, YOLO, COCO or LabelMe"),
+        }
     }
 
     /// Every sample, always in the same order. Each error names its file, and the samples after it still come.
     pub fn samples(&self) -> impl Iterator<Item = Result<Sample>> + Send + '_ {
         match &self.0 {
-            Layout::Voc(voc) => voc.samples(),
+            Layout::PerPhoto(per_photo) => per_photo.samples(),
             Layout::Coco(coco) => coco.samples(),
             Layout::Yolo(yolo) => yolo.samples(),
             Layout::Folders(folders) => folders.samples(),

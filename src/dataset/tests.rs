@@ -176,3 +176,150 @@ fn what_is_no_data_set_is_refused() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+const ROW: &str = "0 0.5 0.25 0.5 0.5\n";
+const LABELME: &str =
+    r#"{"shapes": [{"label": "dog", "points": [[75, 25], [25, 0]], "shape_type": "rectangle"}], "imageWidth": 100}"#;
+
+#[track_caller]
+fn assert_dogs(path: &Path, set: Option<&str>, photos: usize) {
+    let (samples, faults) = read(path, set);
+    let objects: Vec<_> = samples.into_iter().map(|sample| sample.objects).collect();
+    assert_eq!((objects, faults), (vec![vec![dog()]; photos], vec![]));
+}
+
+fn refusal(files: &[(&str, &str)], set: Option<&str>) -> String {
+    format!("{:#}", Dataset::open(folder(files).path(), set).unwrap_err())
+}
+
+#[test]
+fn labels_are_read_whatever_their_folders_are_called() {
+    let (voc, names) = (&xml("dog", (100, 50), [26, 1, 75, 25])[..], ("data.yaml", "names: [dog]"));
+    let sets: [&[_]; 10] = [
+        &[("Annotations/a.xml", voc), ("images/a.jpg", "")],
+        &[("labels/a.xml", voc), ("images/a.jpg", "")],
+        &[("boxes/day/a.xml", voc), ("pictures/day/a.jpg", "")],
+        &[("xml/a.xml", voc), ("a.jpg", "")],
+        &[("day/a.xml", voc), ("day/a.jpg", ""), ("camera.xml", "<camera/>")],
+        &[("a.json", LABELME), ("a.jpg", ""), ("notes.json", "{}")],
+        &[("labels/a.json", LABELME), ("images/a.jpg", "")],
+        &[("Labels/a.txt", ROW), ("Images/a.jpg", ""), names],
+        &[("day/a.txt", ROW), ("day/a.jpg", ""), ("README.txt", "An export."), names],
+        &[("labels/classes.txt", "dog"), ("images/a.txt", ROW), ("images/a.jpg", "")],
+    ];
+    for files in sets {
+        assert_dogs(folder(files).path(), None, 1);
+    }
+}
+
+#[test]
+fn labels_that_cannot_be_read_are_named() {
+    for (file, text, advice) in [
+        ("annotations.xml", "<annotations><image name='a.jpg'/></annotations>", "export them"),
+        ("_annotations.csv", "filename,class,xmin,ymin,xmax,ymax\n", "export them"),
+        ("export.json", r#"[{"value": {"rectanglelabels": ["dog"]}}]"#, "export them"),
+        ("labels/a.txt", "dog 0.0 0 0.0 25 0 75 25", "export them"),
+        ("boxes/a.txt", ROW, "beside their photos"),
+        ("images/a.txt", ROW, "no class names"),
+        ("boxes/b.json", LABELME, "no photo has its name"),
+        ("meta/coco.json", r#"{"images": [], "annotations": [], "categories": []}"#, "that file's path"),
+    ] {
+        let error = refusal(&[("images/a.jpg", ""), (file, text)], None);
+        assert!(error.contains(file) && error.contains(advice), "{error}");
+    }
+    let splits = [("a/json/a.json", LABELME), ("a/jpg/a.jpg", ""), ("b/json/b.json", LABELME), ("b/jpg/b.jpg", "")];
+    assert!(refusal(&splits, None).contains("b.json: choose with --set"));
+    assert_dogs(folder(&splits).path(), Some("b"), 1);
+    let misnamed = [("classes.txt", "dog"), ("images/val/a.jpg", ""), ("labels/valid/a.txt", ROW)];
+    assert!(refusal(&misnamed, Some("val")).contains("no folder of labels"));
+}
+
+#[test]
+fn other_files_among_photos_change_nothing() {
+    let root = folder(&[
+        ("dog/a.jpg", ""),
+        ("dog/a.txt", "A dog, aged 3"),
+        ("album.json", r#"{"images": ["dog/a.jpg"], "categories": ["pets"]}"#),
+        ("blank.json", " "),
+        ("poses.txt", "0 0.1 0.2 0.3 0.4"),
+        ("camera.xml", "<camera/>"),
+    ]);
+    let (samples, faults) = read(root.path(), None);
+    assert_eq!((&samples[0].objects[..], faults.len()), (&[Object::new("dog", None)][..], 0));
+}
+
+#[test]
+fn labelme_outlines_and_circles_give_their_boxes() {
+    let json = r#"{"shapes": [{"label": "dog", "points": [[25, 0], [75, 5], [50, 25]]},
+        {"label": "ball", "points": [[20, 20], [23, 24]], "shape_type": "circle"}]}"#;
+    let point = LABELME.replace("rectangle", "point");
+    let (samples, faults) =
+        read(folder(&[("a.json", json), ("a.jpg", ""), ("b.json", &point), ("b.jpg", "")]).path(), None);
+    let ball = Object::new("ball", Some(Bounds { left: 15.0, top: 15.0, right: 25.0, bottom: 25.0 }));
+    assert_eq!(samples[0].objects, [dog(), ball]);
+    assert_faults(&faults, &[("b.json", "the point labelled \"dog\"")]);
+}
+
+#[test]
+fn a_yolo_split_may_be_a_list_or_several_folders() {
+    let root = folder(&[
+        ("data.yaml", "train: &both [images/day, 'D:\\sets\\images\\night']\ntest: *both\nval: some.txt\nnames: [dog]"),
+        ("some.txt", "./images/day/a.jpg\r\n\r\n"),
+        ("darknet.txt", "/home/me/set/images/day/a.jpg\nimages\\night\\b.jpg"),
+        ("elsewhere/set.yaml", "path: ..\nval: images/night\nnames: [dog]"),
+        ("images/day/a.jpg", ""),
+        ("images/night/b.jpg", ""),
+        ("labels/day/a.txt", ROW),
+        ("labels/night/b.txt", ROW),
+    ]);
+    for (set, photos) in [("train", 2), ("test", 2), ("val", 1), ("darknet", 2)] {
+        assert_dogs(root.path(), Some(set), photos);
+    }
+    assert_dogs(&root.path().join("some.txt"), None, 1);
+    assert_dogs(&root.path().join("elsewhere/set.yaml"), Some("val"), 1);
+}
+
+#[test]
+fn a_yolo_row_may_end_in_a_confidence() {
+    for (row, pose) in [
+        ("0 0.5 0.25 0.5 0.5 0.87", ""),
+        ("0 0.25 0 0.75 0.1 0.5 0.5 0.87", ""),
+        ("0 0.5 0.25 0.5 0.5 0 0 0 0.87", "kpt_shape: [1, 3]"),
+    ] {
+        let yaml = format!("names: [dog]\n{pose}");
+        assert_dogs(folder(&[("data.yaml", &yaml), ("images/a.jpg", ""), ("labels/a.txt", row)]).path(), None, 1);
+    }
+}
+
+#[test]
+fn a_yaml_that_would_fill_the_memory_or_the_stack_is_refused() {
+    let level = |level: usize| format!("a{}: &a{0} [{}]\n", level + 1, format!("*a{level},").repeat(10));
+    let aliases = format!("a0: &a0 [1]\n{}", (0..12).map(level).collect::<String>());
+    for (yaml, cause) in [(aliases, "aliases"), (format!("x:\n{}", "- ".repeat(100_000)), "nested")] {
+        let yaml = format!("names: [dog]\n{yaml}");
+        let error = refusal(&[("data.yaml", &yaml), ("images/a.jpg", ""), ("labels/a.txt", ROW)], None);
+        assert!(error.contains("data.yaml") && error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn voc_may_have_a_doctype_and_be_in_latin_1() {
+    let voc = xml("dog", (100, 50), [26, 1, 75, 25]).replace('\u{feff}', "");
+    let root = folder(&[("a.jpg", "")]);
+    let prolog = "<?xml version='1.0' encoding='ISO-8859-1'?>\n<!DOCTYPE annotation SYSTEM 'voc.dtd'>\n";
+    let latin_1: Vec<_> = format!("{prolog}{}", voc.replace("dog", "chèvre")).chars().map(|c| c as u8).collect();
+    fs::write(root.path().join("a.xml"), latin_1).unwrap();
+    assert_eq!(read(root.path(), None).0[0].objects, [Object { name: "chèvre".into(), ..dog() }]);
+    fs::write(root.path().join("a.xml"), format!("<!DOCTYPE annotation [<!ENTITY a 'b'>]>{voc}")).unwrap();
+    assert_faults(&read(root.path(), None).1, &[("a.xml", "entities")]);
+}
+
+#[test]
+fn coco_finds_a_photo_under_the_path_of_another_computer() {
+    let json = serde_json::json!({
+        "images": [{"id": 1, "file_name": "..\\..\\media\\upload\\4\\a.jpg"}],
+        "categories": [{"id": 3, "name": "dog"}],
+        "annotations": [{"image_id": 1, "category_id": 3, "bbox": [25, 0, 50, 25]}],
+    });
+    assert_dogs(folder(&[("result.json", &json.to_string()), ("Images/a.jpg", "")]).path(), None, 1);
+}
