@@ -1,4 +1,4 @@
-//! Lens files as ROS's `camera_info` and OpenCV's `FileStorage` write them: YAML, JSON or XML.
+//! Lens files as ROS's `camera_info` and OpenCV's `FileStorage` write them: YAML, JSON, XML or ROS's older INI.
 
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use super::calibration::check_lens;
 use crate::gaze::{Distortion, Lens};
 use crate::geometry::{Pixel, Size};
 
-// The names in use for each thing, the usual one first. Letter case and underscores do not count.
+// The names in use for each thing, the usual one first. Letter case, spaces and underscores do not count.
 const MATRIX: &[&str] = &["camera_matrix", "k", "mtx", "intrinsic_matrix"];
 const COEFFICIENTS: &[&str] = &["distortion_coefficients", "d", "dist", "dist_coeffs", "dist_coeff", "distortion"];
 const WIDTH: &[&str] = &["image_width", "width"];
@@ -17,6 +17,8 @@ const HEIGHT: &[&str] = &["image_height", "height"];
 /// Keys within a matrix that tell its shape.
 const SHAPE: [&str; 4] = ["rows", "cols", "dt", "type_id"];
 const MAX_DEPTH: usize = 16;
+/// The YAML parser holds all of a bracketed list at once. OpenCV's samples may list every corner that they saw.
+const MAX_PUNCTUATION: usize = 500_000;
 
 /// A top-level key, with all the plain values beneath it.
 struct Entry {
@@ -40,11 +42,21 @@ impl Entry {
 pub fn is_one(path: &Path, text: &str) -> bool {
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let is_marked = ["%YAML", "<?xml"].iter().any(|mark| text.starts_with(mark)) || text.contains("camera_matrix:");
-    is_marked || ["yaml", "yml", "xml", "json"].contains(&extension.as_str())
+    is_marked || is_ini(text) || ["yaml", "yml", "xml", "json"].contains(&extension.as_str())
+}
+
+fn is_ini(text: &str) -> bool {
+    text.lines().any(|line| line.trim().eq_ignore_ascii_case("camera matrix"))
 }
 
 pub fn parse(text: &str) -> Result<Lens> {
-    let entries = if text.trim_start().starts_with('<') { xml_entries(text)? } else { yaml_entries(text)? };
+    let entries = if text.trim_start().starts_with('<') {
+        xml_entries(text)?
+    } else if is_ini(text) {
+        ini_entries(text)?
+    } else {
+        yaml_entries(text)?
+    };
     let matrix = required(&entries, MATRIX)?;
     let &[fx, _, cx, 0.0, fy, cy, 0.0, 0.0, 1.0] = &matrix.numbers()?[..] else {
         return Err(matrix.wrong("it should be the nine numbers fx, 0, cx, 0, fy, cy, 0, 0, 1"));
@@ -61,7 +73,7 @@ pub fn parse(text: &str) -> Result<Lens> {
 }
 
 fn find<'a>(entries: &'a [Entry], names: &[&str]) -> Option<&'a Entry> {
-    let plain = |key: &str| key.to_lowercase().replace('_', "");
+    let plain = |key: &str| key.to_lowercase().replace(['_', ' '], "");
     names.iter().find_map(|name| entries.iter().find(|entry| plain(&entry.key) == plain(name)))
 }
 
@@ -104,6 +116,8 @@ fn distortion(entries: &[Entry]) -> Result<Distortion> {
 
 /// Reads events rather than a tree, which gives line numbers and never expands an alias.
 fn yaml_entries(text: &str) -> Result<Vec<Entry>> {
+    let punctuation = text.matches([',', '[', '{', '\n']).count();
+    ensure!(punctuation <= MAX_PUNCTUATION, "it has over {MAX_PUNCTUATION} lines or values, too many for a lens file");
     // OpenCV's first line, `%YAML:1.0`, is not YAML, and nor are the comments in its JSON.
     let is_opencvs = |line: &str| ["%YAML:", "//"].iter().any(|start| line.trim_start().starts_with(start));
     let text = text.lines().map(|line| if is_opencvs(line) { "" } else { line }).collect::<Vec<_>>().join("\n");
@@ -146,8 +160,30 @@ fn yaml_entries(text: &str) -> Result<Vec<Entry>> {
     }
 }
 
+/// `ost.txt`, from ROS's calibrator: sections in which each key has a line of its own, above its numbers.
+fn ini_entries(text: &str) -> Result<Vec<Entry>> {
+    const MAX_LINES: usize = 1000;
+    let mut entries = Vec::<Entry>::new();
+    for (line, content) in (1..).zip(text.lines()) {
+        ensure!(line <= MAX_LINES, "it has over {MAX_LINES} lines, too many for a lens file");
+        let content = content.split(['#', ';']).next().unwrap_or_default().trim();
+        if content.starts_with(char::is_alphabetic) {
+            let entry = Entry { key: content.to_lowercase(), line, values: Vec::new() };
+            let is_repeated = entries.iter().any(|other| other.key == entry.key);
+            ensure!(!is_repeated, entry.wrong("this is a second camera; give left.yaml or right.yaml instead"));
+            entries.push(entry);
+        } else if let Some(entry) = entries.last_mut().filter(|_| !content.starts_with('[')) {
+            entry.values.extend(content.split_whitespace().take(MAX_LINES).map(str::to_owned));
+        }
+    }
+    if let Some(entry) = find(&entries, COEFFICIENTS).filter(|entry| entry.values.len() == 4) {
+        bail!(entry.wrong("four numbers may be a fisheye's, which this file does not say; give ost.yaml instead"));
+    }
+    Ok(entries)
+}
+
 fn xml_entries(text: &str) -> Result<Vec<Entry>> {
-    // The parser recurses, and a lens file has a few dozen elements.
+    // A lens file has a few dozen elements.
     let options = roxmltree::ParsingOptions { nodes_limit: 1000, ..Default::default() };
     let document = roxmltree::Document::parse_with_options(text, options)?;
     let entry = |element: roxmltree::Node<'_, '_>| {

@@ -175,6 +175,18 @@ fn each_distortion_model_keeps_its_order() {
 }
 
 #[test]
+fn the_ini_of_ross_calibrator_gives_the_lens_of_its_yaml() {
+    let ini = "# oST version 5.0 parameters\n\n[image]\n\nwidth\n640\n\nheight\n360\n\n[narrow_stereo]\n\n\
+               camera matrix\n500.0 0.0 320.0\n0.0 501.0 180.0\n0.0 0.0 1.0\n\ndistortion\n-0.1 0.02 0.003 0.0 0.0\n\n\
+               rectification\n1 0 0\n0 1 0\n0 0 1\n\nprojection\n490 0 320 0\n0 490 180 0\n0 0 1 0\n";
+    let yaml = "image_width: 640\nimage_height: 360\ncamera_matrix: [500, 0, 320, 0, 501, 180, 0, 0, 1]\n\
+                distortion_coefficients: [-0.1, 0.02, 0.003, 0, 0]";
+    assert_eq!(lens("ost.txt", &ini.replace('\n', "\r\n")).unwrap(), lens("ost.yaml", yaml).unwrap());
+    assert_says(lens("ost.txt", &ini.repeat(2)), "second camera");
+    assert_says(lens("ost.ini", &ini.replace("0.003 ", "")), "give ost.yaml");
+}
+
+#[test]
 fn a_wrong_lens_file_names_its_line_and_key() {
     for (from, to, words) in [
         ("800.", "eight", "line 4, `camera_matrix`"),
@@ -187,6 +199,8 @@ fn a_wrong_lens_file_names_its_line_and_key() {
         assert_says(lens("ros.yaml", &ROS.replace(from, to)), words);
     }
     assert_says(lens("deep.xml", &"<a>".repeat(100_000)), "limit");
+    assert_says(lens("deep.yaml", &format!("x:\n{}", "- ".repeat(100_000))), "nested");
+    assert_says(lens("long.json", &format!("[{}1]", "1,".repeat(600_000))), "too many");
 }
 
 #[test]
