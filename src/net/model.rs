@@ -117,6 +117,7 @@ impl Model {
             bail!("the ONNX file is cut short or damaged ({} bytes); copy it again", bytes.len());
         };
         let model = Self { metadata: Metadata::from_properties(&properties)?, bytes, graph };
+        model.graph.check()?;
         ensure!(model.graph.inputs.len() == 1, "its graph has {} inputs, not one glimpse", model.graph.inputs.len());
         ensure!(model.has(Output::Logits), "its graph has no output named logits");
         ensure!(model.has(Output::Maps) != model.metadata.maps.is_empty(), "its graph and metadata disagree on maps");

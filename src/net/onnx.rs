@@ -1,7 +1,14 @@
 //! The parts of ONNX's schema that we read. Unlike tract's, these leave the weights where the file has them.
 
+use anyhow::{Context, Result, bail, ensure};
 use prost::Message;
 use prost::bytes::Bytes;
+use tract_onnx::pb::tensor_proto::DataType;
+
+/// The most numbers in a constant or in a layer's output: 1 GiB of 32-bit floats.
+const MAX_VALUES: usize = 1 << 28;
+/// The longest stride, window or padding.
+const MAX_REACH: i64 = 1024;
 
 #[derive(Clone, Message)]
 pub(super) struct File {
@@ -59,6 +66,8 @@ pub(super) struct Attribute {
     pub integer: i64,
     #[prost(bytes = "vec", tag = "4")]
     pub text: Vec<u8>,
+    #[prost(message, optional, tag = "5")]
+    pub tensor: Option<Tensor>,
     #[prost(int64, repeated, tag = "8")]
     pub integers: Vec<i64>,
 }
@@ -73,4 +82,62 @@ pub(super) struct Tensor {
     pub name: String,
     #[prost(bytes = "bytes", tag = "9")]
     pub data: Bytes,
+}
+
+impl Graph {
+    /// Refuses numbers that a back end would divide by, or would set aside memory for without a limit.
+    pub fn check(&self) -> Result<()> {
+        for tensor in &self.constants {
+            tensor.check().with_context(|| format!("its constant {:?} is damaged", tensor.name))?;
+        }
+        for (index, node) in self.nodes.iter().enumerate() {
+            let checked = node.attributes.iter().try_for_each(Attribute::check);
+            checked.with_context(|| format!("its node {index} ({}) is damaged", node.operator))?;
+        }
+        Ok(())
+    }
+}
+
+impl Attribute {
+    fn check(&self) -> Result<()> {
+        let one = std::slice::from_ref(&self.integer);
+        let (values, range) = match self.name.as_str() {
+            "strides" | "dilations" | "kernel_shape" => (&self.integers[..], 1..=MAX_REACH),
+            "pads" | "output_padding" => (&self.integers[..], 0..=MAX_REACH),
+            "blocksize" => (one, 1..=MAX_REACH),
+            "group" => (one, 1..=0xFFFF),
+            _ => return self.tensor.iter().try_for_each(Tensor::check),
+        };
+        let (name, least, most) = (&self.name, range.start(), range.end());
+        match values.iter().find(|value| !range.contains(value)) {
+            Some(value) => bail!("`{name}` has {value}, and must be from {least} to {most}"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Tensor {
+    fn check(&self) -> Result<()> {
+        let count = values(self.shape.iter().map(|&side| usize::try_from(side).unwrap_or(usize::MAX)))?;
+        let width = match DataType::try_from(self.data_type) {
+            Ok(DataType::Int8 | DataType::Uint8 | DataType::Bool) => 1,
+            Ok(DataType::Float16 | DataType::Int16 | DataType::Uint16) => 2,
+            Ok(DataType::Float | DataType::Int32 | DataType::Uint32) => 4,
+            Ok(DataType::Double | DataType::Int64 | DataType::Uint64) => 8,
+            _ => return Ok(()),
+        };
+        // With no raw bytes, its numbers are in one of the typed lists.
+        let bytes = self.data.len();
+        ensure!(bytes == 0 || bytes == count * width, "its shape has {count} numbers, but it has {bytes} bytes");
+        Ok(())
+    }
+}
+
+/// How many numbers a shape holds. More than [`MAX_VALUES`] is an error.
+pub(super) fn values(shape: impl IntoIterator<Item = usize>) -> Result<usize> {
+    let times = |count: usize, side: usize| count.checked_mul(side).filter(|&count| count.max(side) <= MAX_VALUES);
+    shape
+        .into_iter()
+        .try_fold(1, times)
+        .with_context(|| format!("its shape is negative or has over {MAX_VALUES} numbers"))
 }

@@ -84,6 +84,48 @@ fn a_graph_that_the_fast_path_does_not_know_runs_on_tract() {
 }
 
 #[test]
+fn a_graph_with_impossible_numbers_is_refused_on_every_device() {
+    use tract_onnx::pb::{GraphProto, NodeProto, TensorProto};
+
+    let builtin = tract_onnx::pb::ModelProto::decode(Model::builtin().unwrap().bytes()).unwrap();
+    let refusal = |damage: &dyn Fn(&mut GraphProto)| {
+        let mut file = builtin.clone();
+        damage(file.graph.as_mut().unwrap());
+        let net = Model::from_bytes(file.encode_to_vec()).and_then(|model| Net::new(model, Device::Auto));
+        format!("{:#}", net.and_then(|net| net.prepare(Retina::TINY)).unwrap_err())
+    };
+    let huge = 1 << 40;
+    for (name, value) in [("strides", 0), ("pads", huge), ("pads", -1), ("kernel_shape", 0), ("blocksize", 0)] {
+        let error = refusal(&|graph| {
+            let mut attributes = graph.node.iter_mut().flat_map(|node| &mut node.attribute);
+            let attribute = attributes.find(|attribute| attribute.name == name).unwrap();
+            attribute.i = value;
+            attribute.ints.fill(value);
+        });
+        assert!(error.contains(&format!("`{name}` has {value}")), "{error}");
+    }
+    for side in [-1, 0, 5, huge] {
+        assert!(refusal(&|graph| graph.initializer[0].dims[0] = side).contains("its shape"), "{side}");
+    }
+    let error = refusal(&|graph| {
+        let int64_data = vec![0, 0, 1 << 24, 0, 0, 0, 0, 0];
+        graph.initializer.push(TensorProto {
+            name: "by".into(),
+            data_type: 7,
+            dims: vec![8],
+            int64_data,
+            ..Default::default()
+        });
+        let glimpse = graph.input[0].name.clone();
+        let inputs = graph.node.iter_mut().flat_map(|node| &mut node.input);
+        inputs.filter(|input| **input == glimpse).for_each(|input| *input = "padded".into());
+        let (input, output) = (vec![glimpse, "by".into()], vec!["padded".into()]);
+        graph.node.insert(0, NodeProto { op_type: "Pad".into(), input, output, ..Default::default() });
+    });
+    assert!(error.contains("too large"), "{error}");
+}
+
+#[test]
 fn a_batch_answers_in_order_and_only_what_was_wanted() {
     let net = net(Device::Cpu);
     let picture = Picture::try_from(crate::retina::to_rgb(waves(Retina::WIDE).view())).unwrap();

@@ -4,10 +4,10 @@ mod lower;
 #[cfg(test)]
 pub(super) mod reference;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use prost::bytes::Bytes;
 
-use super::Output;
+use super::{Output, onnx};
 use crate::retina::Retina;
 
 /// An index into a program's values. Value 0 is the glimpse, and step `n` makes value `n + 1`.
@@ -122,6 +122,8 @@ impl Program {
                 Operation::Mean => (Shape { rings: 1, wedges: 1, ..input }, true),
             };
             ensure!(fits, "layer {value} of the model does not fit its input of {:?}", input.dim());
+            onnx::values([shape.channels, shape.rings, shape.wedges])
+                .with_context(|| format!("layer {value} of the model is too large"))?;
             shapes.push(shape);
         }
         Ok(shapes)
