@@ -37,7 +37,7 @@ test-install: deb ## Runs the main job from the .deb and from `cargo install --g
 
 test-cameras: setup ## Reads video files, RTSP and a GStreamer pipe, with the real programs
 	@scripts/need gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-good gstreamer1.0-tools python3-gi
-	cargo test --release --locked --workspace --lib -- --ignored camera::tests::programs
+	cargo test --release --locked --workspace --lib -- --ignored camera::tests
 
 vivid: setup ## Captures from the kernel's test camera, under qemu
 	@scripts/need cpio

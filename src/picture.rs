@@ -32,7 +32,7 @@ impl Format {
     pub const ALL: [Self; 6] = [Self::Yuyv, Self::Uyvy, Self::Nv12, Self::I420, Self::Rgb, Self::Grey];
 
     /// For each plane, the bytes that a row's pixels fill, and the number of rows.
-    fn extents(self, size: Size) -> Vec<(usize, usize)> {
+    pub(crate) fn extents(self, size: Size) -> Vec<(usize, usize)> {
         let (width, height) = (size.width as usize, size.height as usize);
         let (pairs, half_height) = (width.div_ceil(2), height.div_ceil(2));
         match self {

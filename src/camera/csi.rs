@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::feed::{Inlet, Pace};
 use super::program::Program;
+use super::rpicam::{self, Rpicam};
 use super::{Camera, CameraSettings, reconnect};
 use crate::board::Board;
 use crate::geometry::{Size, Time};
@@ -27,12 +28,16 @@ const ARGUS_DEFAULT_MAX_EXPOSURE_MS: f64 = 20.0;
 pub enum CsiProgram {
     /// GStreamer's `nvarguscamerasrc`, on a Jetson.
     Argus,
-    /// `rpicam-vid`, on a Raspberry Pi.
+    /// `rpicam-vid` or `libcamera-vid`, on a Raspberry Pi.
     Rpicam,
 }
 
+pub(super) fn program(settings: &CameraSettings) -> Option<CsiProgram> {
+    settings.csi_program.or_else(|| Board::detect().map(|board| board.csi_program))
+}
+
 pub(super) fn open(sensor: u8, settings: &CameraSettings) -> Result<Box<dyn Camera>> {
-    let program = settings.csi_program.or_else(|| Board::detect().map(|board| board.csi_program)).context(
+    let program = program(settings).context(
         "this is not a Jetson or a Raspberry Pi that has a profile; \
          set the camera's csi_program to \"argus\" or \"rpicam\"",
     )?;
@@ -41,7 +46,11 @@ pub(super) fn open(sensor: u8, settings: &CameraSettings) -> Result<Box<dyn Came
         warn!("rpicam-vid has no limit for the exposure; it keeps it short, and within one frame");
     }
     let settings = settings.clone();
-    reconnect::keep(move || connect(program.command(sensor, &settings), program, sensor, layout))
+    let rpicam = (program == CsiProgram::Rpicam).then(|| Rpicam::find(rpicam::PROGRAMS, sensor, &settings));
+    reconnect::keep(move || {
+        let command = rpicam.as_ref().map_or_else(|| argus(sensor, &settings), |it| it.command(sensor, &settings));
+        connect(command, program, sensor, layout)
+    })
 }
 
 pub(super) fn connect(command: Command, program: CsiProgram, sensor: u8, layout: Layout) -> Result<Box<dyn Camera>> {
@@ -77,39 +86,27 @@ impl CsiProgram {
         );
         Ok(Layout::tight(Format::I420, size).with_encoding(Encoding { bt709: false, full_range: self == Self::Rpicam }))
     }
+}
 
-    pub(super) fn command(self, sensor: u8, settings: &CameraSettings) -> Command {
-        let (Size { width, height }, fps) = (settings.wanted_size(), settings.wanted_fps());
-        let mut command = match self {
-            Self::Argus => {
-                let longest = (settings.max_exposure_ms.unwrap_or(ARGUS_DEFAULT_MAX_EXPOSURE_MS) * 1e6).round();
-                gstreamer(&format!(
-                    "nvarguscamerasrc sensor-id={sensor} exposuretimerange=\"{ARGUS_MIN_EXPOSURE_NS} {longest}\" \
-                     ! video/x-raw(memory:NVMM),width={width},height={height},framerate={}/1 \
-                     ! nvvidconv ! video/x-raw,format=I420",
-                    fps.ceil()
-                ))
-            }
-            Self::Rpicam => {
-                let arguments = format!(
-                    "--camera {sensor} --width {width} --height {height} --framerate {fps} --exposure sport \
-                     --timeout 0 --nopreview --verbose 0 --codec yuv420 --flush --output -"
-                );
-                let mut command = Command::new("rpicam-vid");
-                command.args(arguments.split(' '));
-                command
-            }
-        };
-        command.stdin(Stdio::null());
-        command
-    }
+pub(super) fn argus(sensor: u8, settings: &CameraSettings) -> Command {
+    let Size { width, height } = settings.wanted_size();
+    let longest = (settings.max_exposure_ms.unwrap_or(ARGUS_DEFAULT_MAX_EXPOSURE_MS) * 1e6).round();
+    let mut command = gstreamer(&format!(
+        "nvarguscamerasrc sensor-id={sensor} exposuretimerange=\"{ARGUS_MIN_EXPOSURE_NS} {longest}\" \
+         ! video/x-raw(memory:NVMM),width={width},height={height},framerate={}/1 \
+         ! nvvidconv ! video/x-raw,format=I420",
+        settings.wanted_fps().ceil()
+    ));
+    // Argus needs no screen, but opens EGL on any that is named, and fails on one that `ssh -X` forwards.
+    command.env_remove("DISPLAY");
+    command
 }
 
 /// Runs a pipeline that ends in raw video. Argus prints on standard output, so the frames travel on descriptor 3.
 pub(super) fn gstreamer(pipeline: &str) -> Command {
     let pipeline = format!("{pipeline} ! queue leaky=downstream max-size-buffers=1 ! fdsink fd=3 sync=false");
     let mut command = Command::new("gst-launch-1.0");
-    command.arg("--quiet").args(pipeline.split(' '));
+    command.arg("--quiet").args(pipeline.split(' ')).stdin(Stdio::null());
     #[cfg(target_os = "linux")]
     // SAFETY: dup2 is safe between fork and exec.
     unsafe {

@@ -1,5 +1,6 @@
 //! Frames from a source whose reads can block, fetched on a thread of their own.
 
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
@@ -23,8 +24,8 @@ pub(super) enum Pace {
 /// Dropping it does not wait for the thread, which ends when its read does.
 pub(super) struct Feed {
     name: String,
-    pace: Pace,
     frames: Receiver<Frame>,
+    untaken: Arc<OnceLock<Receiver<Frame>>>,
     spares: Sender<Vec<u8>>,
     thread: Option<JoinHandle<Result<()>>>,
 }
@@ -33,7 +34,7 @@ pub(super) struct Feed {
 pub(super) struct Inlet {
     frames: Sender<Frame>,
     /// A live feed's own view of the frame that waits.
-    untaken: Option<Receiver<Frame>>,
+    untaken: Arc<OnceLock<Receiver<Frame>>>,
     spares: Receiver<Vec<u8>>,
     replaced: Option<Vec<u8>>,
 }
@@ -41,10 +42,14 @@ pub(super) struct Inlet {
 impl Feed {
     pub fn spawn(name: String, pace: Pace, read: impl FnOnce(Inlet) -> Result<()> + Send + 'static) -> Result<Self> {
         let ((sender, frames), (spares, returned)) = (bounded(1), bounded(SPARE_BUFFERS));
-        let untaken = (pace == Pace::Live).then(|| frames.clone());
-        let inlet = Inlet { frames: sender, untaken, spares: returned, replaced: None };
+        let untaken = Arc::new(if pace == Pace::Live { OnceLock::from(frames.clone()) } else { OnceLock::new() });
+        let inlet = Inlet { frames: sender, untaken: Arc::clone(&untaken), spares: returned, replaced: None };
         let thread = thread::Builder::new().name("camera feed".into()).spawn(move || read(inlet))?;
-        Ok(Self { name, pace, frames, spares, thread: Some(thread) })
+        Ok(Self { name, frames, untaken, spares, thread: Some(thread) })
+    }
+
+    pub fn make_live(&mut self) {
+        self.untaken.get_or_init(|| self.frames.clone());
     }
 
     fn finish(&mut self) -> Result<Next> {
@@ -66,7 +71,7 @@ impl Camera for Feed {
     }
 
     fn is_live(&self) -> bool {
-        self.pace == Pace::Live
+        self.untaken.get().is_some()
     }
 
     fn name(&self) -> String {
@@ -90,7 +95,7 @@ impl Inlet {
 
     /// Stamps a live picture with its arrival, and a recorded one with its place.
     pub fn send(&mut self, picture: Picture<'static>, arrival: Instant, place: Time) {
-        let captured = match &self.untaken {
+        let captured = match self.untaken.get() {
             Some(untaken) => {
                 if let Ok(stale) = untaken.try_recv() {
                     self.replaced = Some(stale.picture.into_bytes());

@@ -1,5 +1,10 @@
 //! Where frames come from: cameras, network streams, video files and folders.
 
+mod address;
+mod animation;
+mod backlog;
+mod calibrated;
+mod container;
 mod csi;
 mod feed;
 mod ffmpeg;
@@ -7,27 +12,34 @@ mod folder;
 mod mode;
 #[cfg(any(target_os = "macos", target_os = "windows"))]
 mod nokhwa;
+mod pipe;
 mod program;
 mod reconnect;
+mod rpicam;
 mod settings;
 mod source;
+mod square;
+mod stream;
 #[cfg(test)]
 mod tests;
 #[cfg(target_os = "linux")]
 mod v4l2;
+mod video;
 mod y4m;
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+pub(crate) use self::address::is_identity_of;
+pub use self::address::{identity, without_password};
+pub use self::calibrated::open_calibrated;
 pub use self::csi::CsiProgram;
 pub use self::mode::PixelFormat;
 #[cfg(any(target_os = "macos", target_os = "windows"))]
 use self::nokhwa as device;
 pub use self::settings::CameraSettings;
 use self::source::Source;
-pub use self::source::without_password;
 #[cfg(target_os = "linux")]
 use self::v4l2 as device;
 use crate::geometry::Time;
@@ -68,9 +80,11 @@ pub trait Camera: Send {
     fn next_frame(&mut self) -> Result<Next>;
 
     /// Whether frames come in their own time, so that those not taken are dropped.
+    ///
+    /// A pipe counts as live until its first frames show that it carries a clip.
     fn is_live(&self) -> bool;
 
-    /// What to call it in messages: a device's path, or its source without any password.
+    /// What to call it in messages: a device's path, or an address's scheme and host.
     fn name(&self) -> String;
 
     /// Offers a frame's memory for a later frame.
@@ -82,23 +96,30 @@ pub trait Camera: Send {
 /// It waits for no frame, so a stream's or a video's faults come from [`Camera::next_frame`].
 pub fn open(settings: &CameraSettings) -> Result<Box<dyn Camera>> {
     settings.check().context("the camera's settings are wrong")?;
-    let source = match &settings.source {
-        Some(text) => Source::parse(text)?,
-        None => device::first()?.context(NO_CAMERA)?,
-    };
+    let source = settings.source.as_deref().map_or_else(first, Source::parse)?;
     let name = source.to_string();
     let camera = match source {
         Source::Device(path) => device::open(&path, settings),
         Source::Csi(sensor) => csi::open(sensor, settings),
-        Source::Rtsp(url) => ffmpeg::open_stream(url),
-        Source::Video(path) => ffmpeg::open_video(&path),
+        Source::Stream(url) => stream::open(url),
+        Source::Video(path) => video::open(&path),
+        Source::Animation(path) => animation::open(path),
         Source::Y4m(path) => y4m::open_file(&path),
-        Source::Pipe(path) => y4m::open_pipe(path),
-        Source::Stdin => y4m::open_stdin(),
+        Source::Pipe(path) => pipe::open_named(path),
+        Source::Stdin => pipe::open_stdin(),
         Source::Folder(path) => folder::open(&path, settings),
         Source::Photo(path) => Ok(folder::of_one(path, settings)),
     };
     camera.with_context(|| format!("cannot open the camera {name}"))
+}
+
+fn first() -> Result<Source> {
+    device::first()?.context(NO_CAMERA)
+}
+
+/// The source of the first real camera, which is the one that settings with no source open.
+pub fn first_source() -> Result<String> {
+    first().map(|source| source.to_string())
 }
 
 /// A name for `source` that is fit to store: a device's number can change at the next boot, but its link in

@@ -44,7 +44,16 @@ pub(super) struct Program {
 
 impl Program {
     /// Standard input is the command's own. `package` names where to get the program.
-    pub fn start(mut command: Command, package: &str) -> Result<Self> {
+    pub fn start(command: Command, package: &str) -> Result<Self> {
+        Self::start_with(command, package, |_| false)
+    }
+
+    /// As [`Self::start`], but offers each line of its standard error to `take`. One that is taken is no message.
+    pub fn start_with(
+        mut command: Command,
+        package: &str,
+        take: impl FnMut(&str) -> bool + Send + 'static,
+    ) -> Result<Self> {
         let name = command.get_program().display().to_string();
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         tie_to_this_process(&mut command);
@@ -54,7 +63,7 @@ impl Program {
             let mut child = command.spawn();
             let stderr = child.as_mut().ok().and_then(|child| child.stderr.take());
             started.send(child).ok();
-            ended.send(stderr.map(last_lines).unwrap_or_default()).ok();
+            ended.send(stderr.map(|stderr| last_lines(stderr, take)).unwrap_or_default()).ok();
         })?;
         match child.recv()? {
             Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -62,6 +71,10 @@ impl Program {
             }
             child => Ok(Self { child: child.with_context(|| format!("cannot start {name}"))?, messages }),
         }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
     }
 
     /// Makes a camera of the program's output. `judge` decides whether its ending is an error.
@@ -114,14 +127,14 @@ fn tie_to_this_process(command: &mut Command) {
     }
 }
 
-fn last_lines(stream: impl io::Read) -> String {
+fn last_lines(stream: impl io::Read, mut take: impl FnMut(&str) -> bool) -> String {
     let mut lines = VecDeque::new();
     for line in BufReader::new(stream).split(b'\n').map_while(Result::ok) {
         let line = String::from_utf8_lossy(&line);
         // ffmpeg starts a line with `[part @ address]`, which says nothing to a user and differs each time.
         let tagged = line.strip_prefix('[').and_then(|rest| rest.rsplit_once(" @ 0x")?.1.split_once(']'));
         let line = tagged.map_or(&*line, |(_, message)| message).trim().to_owned();
-        if !line.is_empty() && !lines.contains(&line) {
+        if !line.is_empty() && !take(&line) && !lines.contains(&line) {
             lines.push_back(line);
         }
         if lines.len() > LAST_LINES {

@@ -19,7 +19,7 @@ const EXPOSURE_MS: RangeInclusive<f64> = 0.1..=300.0;
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CameraSettings {
-    /// A device, `csi:N`, an RTSP URL, a video file, a folder of frames or `-`. By default, the first real camera.
+    /// A device, `csi:N`, an RTSP or HTTP address, a video file, a folder of frames or `-`. By default, the first real camera.
     pub source: Option<String>,
     /// By default, the nearest to 1280x720 that keeps the frame rate.
     pub size: Option<Size>,
@@ -50,7 +50,7 @@ impl CameraSettings {
     }
 }
 
-/// Leaves out the source's password.
+/// Shows only the scheme and the host of an address.
 impl fmt::Debug for CameraSettings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("CameraSettings")

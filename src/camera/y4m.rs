@@ -1,15 +1,15 @@
 //! YUV4MPEG2, from a file, a pipe or ffmpeg.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, IsTerminal, Read};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use y4m::Colorspace;
 
-use super::Camera;
 use super::feed::{Feed, Inlet, Pace};
+use super::{Camera, square};
 use crate::geometry::{Size, Time};
 use crate::photo;
 use crate::picture::{Encoding, Format, Layout, Picture, Plane};
@@ -21,28 +21,27 @@ const UNKNOWN_FPS: f64 = 30.0;
 /// Y4M names no colour matrix. As in players, studio-range video of this many lines or more is taken to be BT.709.
 const HD_LINES: f32 = 720.0;
 
-const HOW_TO_MAKE: &str = "make Y4M with `ffmpeg -i VIDEO -pix_fmt yuv420p -f yuv4mpegpipe -`";
+pub(super) const HOW_TO_MAKE: &str = "make Y4M with `ffmpeg -i VIDEO -pix_fmt yuv420p -f yuv4mpegpipe -`";
 
 pub(super) fn open_file(path: &Path) -> Result<Box<dyn Camera>> {
     let file = File::open(path)?;
     Ok(Box::new(Feed::spawn(path.display().to_string(), Pace::Recorded, |inlet| pump(file, inlet))?))
 }
 
-/// Opening a named pipe blocks until it has a writer, so the feed's thread does it.
-pub(super) fn open_pipe(path: PathBuf) -> Result<Box<dyn Camera>> {
-    Ok(Box::new(Feed::spawn(path.display().to_string(), Pace::Live, |inlet| pump(File::open(path)?, inlet))?))
-}
-
-pub(super) fn open_stdin() -> Result<Box<dyn Camera>> {
-    ensure!(!io::stdin().is_terminal(), "nothing is piped in; {HOW_TO_MAKE}");
-    Ok(Box::new(Feed::spawn("standard input".into(), Pace::Live, |inlet| pump(io::stdin().lock(), inlet))?))
-}
-
 /// Sends every frame of a stream. One that has none, or ends inside one, is an error.
-pub(super) fn pump(stream: impl Read, mut inlet: Inlet) -> Result<()> {
+pub(super) fn pump(stream: impl Read, inlet: Inlet) -> Result<()> {
+    pump_with(stream, inlet, Ok)
+}
+
+/// As [`pump`], where `place` gives each frame's true time for the one that the header's rate implies.
+pub(super) fn pump_with(
+    stream: impl Read,
+    mut inlet: Inlet,
+    mut place: impl FnMut(Time) -> Result<Time>,
+) -> Result<()> {
     let mut stream = BufReader::new(stream);
     let header = Header::parse(&line(&mut stream)?)?;
-    let mut index = 0u64;
+    let (mut index, mut spare) = (0u64, Vec::new());
     while let Some(mut buffer) = inlet.buffer() {
         let marker = line(&mut stream)?;
         if marker.is_empty() {
@@ -57,7 +56,12 @@ pub(super) fn pump(stream: impl Read, mut inlet: Inlet) -> Result<()> {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => bail!("it is cut short in frame {index}"),
             outcome => outcome?,
         }
-        inlet.send(header.picture(buffer)?, arrival, Time(index as f64 / header.fps));
+        let mut picture = header.picture(buffer)?;
+        if let Some(size) = header.square_size {
+            let square = square::resample(&picture, size.height, spare)?;
+            spare = std::mem::replace(&mut picture, square).into_bytes();
+        }
+        inlet.send(picture, arrival, place(Time(index as f64 / header.fps))?);
         index += 1;
     }
     Ok(())
@@ -79,6 +83,8 @@ enum Chroma {
 
 struct Header {
     size: Size,
+    /// `None` if the pixels are square already.
+    square_size: Option<Size>,
     fps: f64,
     chroma: Chroma,
     bits: usize,
@@ -104,11 +110,12 @@ impl Header {
             Colorspace::C444 | Colorspace::C444p10 | Colorspace::C444p12 => Chroma::C444,
             _ => Chroma::C420,
         };
-        let y4m::Ratio { num, den } = header.get_framerate();
-        let fps = if num == 0 || den == 0 { UNKNOWN_FPS } else { num as f64 / den as f64 };
+        let known = |y4m::Ratio { num, den }| (num > 0 && den > 0).then(|| num as f64 / den as f64);
+        let fps = known(header.get_framerate()).unwrap_or(UNKNOWN_FPS);
+        let square_size = square::size(size, known(header.get_pixel_aspect()).unwrap_or(1.0))?;
         let full_range = header.get_raw_params().split(|&byte| byte == b' ').any(|word| word == b"XCOLORRANGE=FULL");
         let encoding = Encoding { bt709: !full_range && size.short_side() >= HD_LINES, full_range };
-        Ok(Self { size, fps, chroma, bits: header.get_bit_depth(), encoding })
+        Ok(Self { size, square_size, fps, chroma, bits: header.get_bit_depth(), encoding })
     }
 
     /// The samples in a row of one chroma plane, and its rows.

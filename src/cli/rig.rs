@@ -20,7 +20,7 @@ use super::values;
 #[derive(Args)]
 #[command(next_help_heading = "Camera and head")]
 pub struct RigFlags {
-    /// A V4L2 device, csi:N, an RTSP URL, a video, a folder of frames, or - for Y4M on standard input
+    /// A V4L2 device, csi:N, an RTSP or HTTP address, a video, a folder of frames, or - for Y4M on standard input
     /// [default: the stored camera, or else the first]
     #[arg(long, value_name = "CAMERA")]
     pub camera: Option<String>,
@@ -47,19 +47,30 @@ impl RigFlags {
         }
         let mut settings = Settings::load(self.config.as_deref())?;
         settings.camera.csi_program = settings.camera.csi_program.or(board.map(|board| board.csi_program));
-        Ok(self.connect(settings)?.0)
+        Ok(self.connect_for(settings, false)?.0)
     }
 
-    /// Opens the devices. Returns with them the settings in force, under names that are fit to store.
+    /// Opens the devices, to calibrate them. Returns with them the settings in force, under names that are fit to store.
     pub fn connect(&self, stored: Settings) -> Result<(Devices, Settings)> {
+        self.connect_for(stored, true)
+    }
+
+    fn connect_for(&self, stored: Settings, calibrating: bool) -> Result<(Devices, Settings)> {
         let given = self.given_calibration()?;
         let (mut camera_settings, is_stored_camera) = self.camera_over(stored.camera);
         let mut head_settings = self.head.over(&stored.head)?;
 
-        let camera = camera::open(&camera_settings)?;
-        let source = camera_settings.source.get_or_insert_with(|| camera.name());
-        *source = lasting_source(source);
-        let camera_name = camera::without_password(source);
+        let named = camera_settings.source.clone().map_or_else(camera::first_source, Ok)?;
+        let source = lasting_source(&named);
+        let camera_name = camera::without_password(&source);
+        camera_settings.source = Some(named);
+        let optics = stored.calibration.valid_for(&source, &head_settings.identity()).beneath(given.clone());
+        // A lens that is about to be measured afresh ties the camera to no mode.
+        let camera = match optics.lens.filter(|_| !calibrating || optics.lens_from.is_some()) {
+            Some(lens) => camera::open_calibrated(&camera_settings, lens.size, lens.focal)?,
+            None => camera::open(&camera_settings)?,
+        };
+        camera_settings.source = Some(source.clone());
 
         // Pictures that the head does not move would drive it to its limits.
         if !(self.head.names_one() || camera.is_live() && is_stored_camera || head_settings.is_none()) {
@@ -68,14 +79,15 @@ impl RigFlags {
         }
         head_settings.address = head_settings.address.lasting();
         detect_scale(&mut head_settings, &stored.head, &[&stored.calibration, &given])?;
-        let head = Head::open(&head_settings, Some(Path::new(source)).filter(|path| path.exists()))?;
+        let head = Head::open(&head_settings, Some(Path::new(&source)).filter(|path| path.exists()))?;
 
         let head_name = head_settings.identity();
-        let valid = stored.calibration.valid_for(&camera_name, &head_name);
+        let valid = stored.calibration.valid_for(&source, &head_name);
         if valid != stored.calibration && head.is_some() && given.mount.is_none() {
             warn!("the stored calibration is for another camera or head; run `fovea-edge calibrate` on these");
         }
-        let calibration = Calibration { camera: Some(camera_name), head: Some(head_name), ..valid.beneath(given) };
+        let calibration =
+            Calibration { camera: Some(camera::identity(&source)), head: Some(head_name), ..valid.beneath(given) };
         let rig = match &head {
             Some(head) => calibration.rig(head.limits(), head.dynamics()),
             None => calibration.rig(Limits::FIXED, Dynamics::default()),

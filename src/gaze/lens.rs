@@ -43,12 +43,16 @@ impl Lens {
         Self { size, focal: [focal; 2], centre: size.centre(), distortion: Distortion::None }
     }
 
-    /// The same lens in another mode of its camera, which is taken to keep the width and crop the height evenly.
+    /// The same lens in another mode of its camera, which is taken to keep the width and crop the height evenly,
+    /// unless it is a squeezed picture that has been given square pixels.
     pub fn resized(self, size: Size) -> Self {
-        let scale = size.width as f32 / self.size.width as f32;
-        let y = size.centre().y + (self.centre.y - self.size.centre().y) * scale;
-        let focal = self.focal.map(|focal| focal * f64::from(scale));
-        Self { size, focal, centre: Pixel::new(self.centre.x * scale, y), ..self }
+        let (across, stretch) =
+            (size.width as f32 / self.size.width as f32, size.height as f32 / self.size.height as f32);
+        let squeeze = |down: f32| (self.focal[1] / self.focal[0] * f64::from(down / across)).ln().abs();
+        let down = if squeeze(stretch) < squeeze(across) { stretch } else { across };
+        let y = size.centre().y + (self.centre.y - self.size.centre().y) * down;
+        let focal = [self.focal[0] * f64::from(across), self.focal[1] * f64::from(down)];
+        Self { size, focal, centre: Pixel::new(self.centre.x * across, y), ..self }
     }
 
     /// The degrees across and down the picture, through the axis.
@@ -156,6 +160,13 @@ mod tests {
     fn rays_far_outside_the_field_do_not_fold_into_it() {
         assert_eq!(lens(BARREL).pixel(Vector3::new(2.7, 0.0, 1.0)), None);
         assert_eq!(lens(Distortion::None).pixel(Vector3::new(0.1, 0.0, -1.0)), None);
+    }
+
+    #[test]
+    fn a_squeezed_lens_keeps_its_field_with_square_pixels() {
+        let squeezed = Lens { focal: [320.0, 320.0 * 4.0 / 3.0], ..Lens::pinhole(Size::new(640, 480), 90.0) };
+        assert_eq!(squeezed.resized(squeezed.size), squeezed);
+        assert_eq!(squeezed.resized(Size::new(640, 360)).focal, [320.0, 320.0]);
     }
 
     #[test]

@@ -120,7 +120,7 @@ impl Header {
             version: field("version")?,
             model_sha256: field("model_sha256")?,
             device: field("device")?,
-            camera: field("camera")?,
+            camera: without_password(&field("camera")?),
             rig: Rig { calibrated, lens, mount, dynamics, limits },
             search_retina,
         })

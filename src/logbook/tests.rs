@@ -135,7 +135,7 @@ fn a_cameras_password_is_not_stored() {
     let target = Target::resolve("dog", net.metadata()).unwrap();
     let perception = Perception::new(net, target, header().rig, Policy::default()).unwrap();
     let header = Header::new(&perception, "rtsp://admin:secret@camera.example/live?token=secret", "", "");
-    assert_eq!(header.record().unwrap().metadata["camera"], "rtsp://admin:***@camera.example/live?token=***");
+    assert_eq!(header.record().unwrap().metadata["camera"], "rtsp://camera.example");
 }
 
 #[test]

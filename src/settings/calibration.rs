@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::document::{self, Stored};
 use super::{file, lens_file, profiles};
+use crate::camera;
 use crate::gaze::{Distortion, Dynamics, Lens, Mount, Rig};
 use crate::geometry::Limits;
 use crate::picture::MAX_SIDE;
@@ -16,7 +17,7 @@ use crate::wrong_value::{WrongValue, within};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Calibration {
-    /// The camera that it was made for.
+    /// The camera that it was made for, as [`camera::identity`] names it.
     pub camera: Option<String>,
     /// The head that it was made for, as [`crate::head::HeadSettings::identity`] names it.
     pub head: Option<String>,
@@ -56,10 +57,10 @@ impl Calibration {
         document::store(self, path, false)
     }
 
-    /// The parts that hold for this camera and head. The lens needs only the camera; the rest needs both.
-    pub fn valid_for(&self, camera: &str, head: &str) -> Self {
-        let differs = |made_for: &Option<String>, present| made_for.as_deref().is_some_and(|name| name != present);
-        match (differs(&self.camera, camera), differs(&self.head, head)) {
+    /// The parts that hold for the camera at `source` and this head. The lens needs only the camera; the rest needs both.
+    pub fn valid_for(&self, source: &str, head: &str) -> Self {
+        let other_camera = self.camera.as_deref().is_some_and(|name| !camera::is_identity_of(name, source));
+        match (other_camera, self.head.as_deref().is_some_and(|name| name != head)) {
             (true, _) => Self::default(),
             (false, true) => Self { head: None, mount: None, dynamics: None, ..self.clone() },
             (false, false) => self.clone(),

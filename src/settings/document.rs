@@ -10,6 +10,7 @@ use toml::{Table, Value};
 use toml_edit::{DocumentMut, Item, TableLike};
 
 use super::file;
+use crate::camera::without_password;
 use crate::wrong_value::{WrongValue, require};
 
 const FORMAT_KEY: &str = "format";
@@ -34,7 +35,8 @@ pub fn parse<T: Stored>(text: &str) -> Result<T> {
         let reason = format!("this fovea-edge reads format {FORMAT} only; upgrade it, or run `calibrate` afresh");
         ensure!(is_known, wrong(WrongValue { key: FORMAT_KEY.to_owned(), reason }));
     }
-    let value = T::deserialize(Deserializer::from(table.clone())).map_err(|error| explain(text, &error, &keys))?;
+    let value = T::deserialize(Deserializer::from(table.clone()))
+        .map_err(|error| anyhow!(censor(explain(text, &error, &keys).to_string(), table.get_ref())))?;
     check_lists(table.get_ref(), &Table::try_from(&value)?).and_then(|()| value.check()).map_err(wrong)?;
     Ok(value)
 }
@@ -71,7 +73,24 @@ fn explain(text: &str, error: &toml::de::Error, keys: &[(String, usize)]) -> Err
     let as_typed = line.split(['=', ':']).next().unwrap_or_default().trim().trim_matches(['[', ']']);
     let last_before = keys.iter().filter(|&&(_, at)| at <= offset).max_by_key(|&&(_, at)| at);
     let key = last_before.filter(|_| !line.trim_start().starts_with('[')).map_or(as_typed, |(path, _)| path);
-    fault(text, offset, &key.chars().take(80).collect::<String>(), error.message())
+    fault(text, offset, &without_password(key).chars().take(80).collect::<String>(), error.message())
+}
+
+/// serde quotes a key or a string that it refuses, which may be a camera's address in the wrong place.
+fn censor(message: String, table: &DeTable<'_>) -> String {
+    fn hide(message: String, text: &str) -> String {
+        let shown = without_password(text);
+        message.replace(&format!("{text:?}"), &format!("{shown:?}")).replace(text, &shown)
+    }
+    fn hide_value(message: String, value: &DeValue<'_>) -> String {
+        match value {
+            DeValue::String(text) => hide(message, text),
+            DeValue::Array(list) => list.iter().fold(message, |message, item| hide_value(message, item.get_ref())),
+            DeValue::Table(inner) => censor(message, inner),
+            _ => message,
+        }
+    }
+    table.iter().fold(message, |message, (key, value)| hide_value(hide(message, key.get_ref()), value.get_ref()))
 }
 
 fn fault(text: &str, offset: usize, key: &str, reason: &str) -> Error {

@@ -130,6 +130,31 @@ fn a_wrong_file_names_its_line_and_key() {
 }
 
 #[test]
+fn a_wrong_file_shows_no_password() {
+    for address in ["rtsp://admin:S3cret@porch/a", "http://porch/a?loginpas=\\S3cret", "admin:S3cret@porch"] {
+        for text in [
+            "camera = 'URL'",
+            "format = 'URL'",
+            "URL",
+            "'URL' = 1",
+            "['URL']",
+            "[camera]\n'URL' = 1",
+            "[camera]\nsource = URL",
+            "[camera]\nsource = 'URL",
+            "[camera]\nsource 'URL'",
+            "[camera]\nsource = ['URL']",
+            "[camera]\nfps = 'URL'",
+            "[camera]\nformat = 'URL'",
+            "[head]\naddress = 'URL'",
+            "[head]\nids = ['URL', 2]",
+        ] {
+            let message = format!("{:#}", settings(&text.replace("URL", address)).unwrap_err());
+            assert!(message.contains("line ") && !message.to_lowercase().contains("s3cret"), "{message}");
+        }
+    }
+}
+
+#[test]
 fn a_file_saved_on_windows_reads_the_same() {
     let windows = |text: &str| format!("\u{FEFF}{}", text.replace('\n', "\r\n"));
     let text = "[head]\naddress = 'uvc'\nlimits.tilt = [-5, 45.5]\n";
@@ -219,6 +244,20 @@ fn a_calibration_holds_only_for_its_own_camera_and_head() {
     assert_eq!(measured().valid_for("csi:1", "uvc"), Calibration::default());
     let lens_only = measured().valid_for("csi:0", "none");
     assert_eq!((lens_only.lens, lens_only.mount, lens_only.dynamics), (measured().lens, None, None));
+}
+
+#[test]
+fn a_calibration_tells_one_hosts_streams_apart_by_a_name_of_any_release() {
+    let source =
+        |password, stream| format!("rtsp://admin:{password}@porch:554/{stream}?token={password}&loginpas=a1b2c3");
+    let name = crate::camera::identity(&source("secret", "main"));
+    assert!(name.starts_with("rtsp://porch ") && !name.contains("a1b2c3") && !name.contains("secret"), "{name}");
+    for name in [&name, "rtsp://admin:***@porch:554/main?token=***&loginpas=a1b2c3"] {
+        let made = Calibration { camera: Some(name.into()), ..measured() };
+        assert_eq!(made.valid_for(&source("secret", "main"), "uvc"), made);
+        assert_eq!(made.valid_for(&source("changed", "main"), "uvc"), made);
+        assert_eq!(made.valid_for(&source("secret", "sub"), "uvc"), Calibration::default());
+    }
 }
 
 #[test]

@@ -54,6 +54,51 @@ fn every_y4m_sampling_and_depth_keeps_each_pixel_at_an_odd_size() {
 }
 
 #[test]
+fn squeezed_pixels_are_made_square_at_the_same_width() {
+    let rows = [0, 20, 40, 60].map(|level| [level; 2]);
+    for (aspect, expected) in
+        [("2:1", &[10, 50][..]), ("1:2", &[0, 5, 15, 25, 35, 45, 55, 60]), ("0:0", &[0, 20, 40, 60])]
+    {
+        let header = format!("YUV4MPEG2 W2 H4 A{aspect} C420\nFRAME\n");
+        let file = [header.as_bytes(), rows.as_flattened(), &[90, 90, 200, 200]].concat();
+        let picture = play_bytes(&file).unwrap().remove(0).picture;
+        assert_eq!(picture.size(), Size::new(2, expected.len() as u32));
+        assert!((0..).zip(expected).all(|(y, &level)| picture.channels(1, y) == [level, 90, 200]), "{picture:?}");
+    }
+    assert_fails(play_bytes(b"YUV4MPEG2 W2 H2 A1:9999\n"), "pixel aspect ratio");
+}
+
+#[test]
+fn a_lens_is_not_applied_to_frames_of_another_shape() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, grey_y4m(0..2)).unwrap();
+    let play = |width, height, focal| frames(&mut *open_calibrated(&settings(&file), Size::new(width, height), focal)?);
+    assert_eq!(play(480, 480, [400.0; 2]).unwrap().len(), 2);
+    assert_eq!(play(640, 480, [400.0, 300.0]).unwrap().len(), 2);
+    assert_fails(play(640, 480, [400.0; 2]), "gives 2x2, but its lens was calibrated at 640x480");
+}
+
+#[test]
+fn a_videos_times_start_at_zero_and_always_rise() {
+    let mut timeline = video::Timeline::default();
+    let places = [7.0, 7.5, 7.5, f64::NAN, 9.0, 0.0, 0.5].map(|seconds| (timeline.place(seconds).0 * 1e3).round());
+    assert_eq!(places, [0.0, 500.0, 501.0, 502.0, 2000.0, 2001.0, 2501.0]);
+}
+
+#[test]
+fn a_gif_plays_at_its_own_times_and_a_cut_one_is_an_error() {
+    let mut gif = Vec::new();
+    let frame = |(level, delay)| {
+        let picture = image::RgbaImage::from_pixel(2, 2, [level, level, level, 255].into());
+        image::Frame::from_parts(picture, 0, 0, image::Delay::from_numer_denom_ms(delay, 1))
+    };
+    image::codecs::gif::GifEncoder::new(&mut gif).encode_frames([(10, 500), (20, 0), (30, 40)].map(frame)).unwrap();
+    let frames = play_bytes(&gif).unwrap();
+    assert_eq!((frames.iter().map(level).collect(), times(&frames)), (vec![10, 20, 30], vec![0.0, 0.5, 0.6]));
+    assert_fails(play_bytes(&gif[..gif.len() - 4]), "cut short");
+}
+
+#[test]
 fn a_bad_y4m_file_names_its_cause() {
     let whole = grey_y4m(0..3);
     assert_fails(play_bytes(b""), "is empty");

@@ -1,9 +1,14 @@
 mod files;
 mod live;
 mod modes;
+mod pipes;
 #[cfg(target_os = "linux")]
 mod programs;
 mod sources;
+#[cfg(target_os = "linux")]
+mod streams;
+#[cfg(target_os = "linux")]
+mod videos;
 
 use std::path::Path;
 
@@ -48,6 +53,14 @@ pub(super) fn assert_near(found: [u8; 3], expected: [u8; 3], tolerance: u8) {
 fn grey_y4m(levels: impl IntoIterator<Item = u8>) -> Vec<u8> {
     let frames = levels.into_iter().flat_map(|level| [&b"FRAME\n"[..], &[level; 4]].concat());
     b"YUV4MPEG2 W2 H2 F25:1 Cmono\n".iter().copied().chain(frames).collect()
+}
+
+fn times(frames: &[Frame]) -> Vec<f64> {
+    let place = |frame: &Frame| match frame.captured {
+        Captured::Recorded(time) => time.0,
+        Captured::Live(_) => panic!("a frame is live"),
+    };
+    frames.iter().map(place).collect()
 }
 
 fn level(frame: &Frame) -> u8 {

@@ -1,6 +1,9 @@
+use std::process::Command;
+
 use super::*;
 use crate::camera::PixelFormat::{Grey, Mjpeg, Yuyv};
 use crate::camera::mode::{Mode, Packing, choose};
+use crate::camera::rpicam::Rpicam;
 use crate::geometry::Size;
 use crate::picture::Encoding;
 
@@ -70,13 +73,54 @@ fn a_csi_width_that_would_be_padded_is_refused() {
     }
 }
 
+fn line(command: &Command) -> String {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    words.map(|word| word.to_str().unwrap()).collect::<Vec<_>>().join(" ")
+}
+
 #[test]
-fn csi_programs_are_asked_for_the_settings() {
-    let settings = CameraSettings { fps: Some(60.0), max_exposure_ms: Some(8.0), ..Default::default() };
-    let line = |program: CsiProgram| {
-        program.command(1, &settings).get_args().map(|word| word.to_str().unwrap()).collect::<Vec<_>>().join(" ")
-    };
-    assert!(line(CsiProgram::Argus).contains(r#"sensor-id=1 exposuretimerange="34000 8000000" !"#));
-    assert!(line(CsiProgram::Argus).contains("width=1280,height=720,framerate=60/1"));
-    assert!(line(CsiProgram::Rpicam).starts_with("--camera 1 --width 1280 --height 720 --framerate 60"));
+fn argus_is_asked_for_the_settings_and_gets_no_display() {
+    let argus = csi::argus(1, &CameraSettings { fps: Some(60.0), max_exposure_ms: Some(8.0), ..Default::default() });
+    assert!(line(&argus).contains(r#"sensor-id=1 exposuretimerange="34000 8000000" !"#));
+    assert!(line(&argus).contains("width=1280,height=720,framerate=60/1"));
+    assert!(argus.get_envs().any(|(name, value)| name == "DISPLAY" && value.is_none()));
+}
+
+/// Modules 2, 3 and 1, as `--list-cameras` lays them out.
+const PI_CAMERAS: &str = "Available cameras
+-----------------
+0 : imx219 [3280x2464 10-bit RGGB] (/base/soc/i2c0mux/i2c@1/imx219@10)
+    Modes: 'SRGGB10_CSI2P' : 640x480 [206.65 fps - (1000, 752)/1280x960 crop]
+                             1640x1232 [41.85 fps - (0, 0)/3280x2464 crop]
+                             1920x1080 [47.57 fps - (680, 692)/1920x1080 crop]
+                             3280x2464 [21.19 fps - (0, 0)/3280x2464 crop]
+           'SRGGB8' : 640x480 [206.65 fps - (1000, 752)/1280x960 crop]
+                      1640x1232 [83.70 fps - (0, 0)/3280x2464 crop]
+
+1 : imx708 [4608x2592 10-bit RGGB] (/base/soc/i2c0mux/i2c@0/imx708@1a)
+    Modes: 'SRGGB10_CSI2P' : 1536x864 [120.13 fps - (768, 432)/3072x1728 crop]
+                             2304x1296 [56.03 fps - (0, 0)/4608x2592 crop]
+                             4608x2592 [14.35 fps - (0, 0)/4608x2592 crop]
+
+2 : ov5647 [2592x1944 10-bit GBRG] (/base/soc/i2c0mux/i2c@2/ov5647@36)
+    Modes: 'SGBRG10_CSI2P' : 640x480 [58.92 fps - (16, 0)/2560x1920 crop]
+                             1296x972 [43.25 fps - (0, 0)/2592x1944 crop]
+                             1920x1080 [30.62 fps - (348, 434)/1928x1080 crop]
+                             2592x1944 [15.63 fps - (0, 0)/2592x1944 crop]
+";
+
+#[test]
+fn a_pi_camera_is_read_with_its_full_field_at_any_rate() {
+    for (sensor, fps, mode) in [
+        (0, 30.0, "1640:1232:10"),
+        (0, 60.0, "1640:1232:8"),
+        (1, 30.0, "2304:1296:10"),
+        (1, 120.0, "2304:1296:10"),
+        (2, 30.0, "1296:972:10"),
+    ] {
+        let settings = CameraSettings { fps: Some(fps), ..Default::default() };
+        let line = line(&Rpicam::listed("rpicam-vid", PI_CAMERAS, sensor, &settings).command(sensor, &settings));
+        assert!(line.starts_with(&format!("rpicam-vid --camera {sensor} --width 1280 --height 720 --framerate {fps}")));
+        assert!(line.ends_with(&format!("--mode {mode}")), "{line}");
+    }
 }

@@ -70,7 +70,7 @@ fn judge_camera(about: &str, fps: Option<f64>, span: u8) -> Finding {
     }
 }
 
-/// `camera` is the camera's name, if it opened.
+/// `camera` is the camera's source, if it opened.
 pub(super) fn check_head(
     mut settings: HeadSettings,
     camera: Option<&str>,

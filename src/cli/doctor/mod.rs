@@ -112,7 +112,7 @@ impl Doctor {
             None => stored.camera.clone(),
         };
         let camera = fovea_edge::camera::open(&settings);
-        let name = camera.as_ref().ok().map(|camera| camera.name());
+        let name = camera.as_ref().ok().map(|camera| settings.source.clone().unwrap_or_else(|| camera.name()));
         report.add("camera", camera.and_then(devices::check_camera))?;
         let check_head = |head| devices::check_head(head, name.as_deref(), stored, self.engine.board());
         report.add("head", self.head.over(&stored.head).and_then(check_head))
