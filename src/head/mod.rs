@@ -38,7 +38,7 @@ use crate::geometry::{Dynamics, Limits, Pose, Time};
 /// Seconds that a parked head is given to come to rest, beyond its delay.
 const SETTLING: f64 = 0.2;
 
-/// A connected head. It stays as it is until the first command, and lets go when dropped.
+/// A connected head. It stays as it is until the first command, and lets go when dropped, unless it is braked.
 pub struct Head {
     name: String,
     link: Link,
@@ -298,6 +298,7 @@ impl Drop for Head {
     fn drop(&mut self) {
         if self.powered
             && !self.hold
+            && self.braked_at.is_none()
             && let Err(error) = self.let_go()
         {
             warn!("{error:#}");
