@@ -23,6 +23,9 @@ const FROM_A_KEY_FRAME: &str = "select='selected_n+eq(pict_type,I)+gte(t-start_t
 /// What ffmpeg says when a camera answers a request for TCP with UDP.
 const UDP_ONLY: &str = "Nonmatching transport";
 
+/// Lines with which ffmpeg follows any failure to connect. They would crowd out its cause.
+const NO_NEWS: [&str; 2] = ["Impossible to open", "Error opening input file"];
+
 /// Likely fixes, by what ffmpeg says.
 const FIXES: [(&str, &str); 6] = [
     ("401", "check the user name and the password"),
@@ -60,7 +63,7 @@ impl Stream {
             },
             FROM_A_KEY_FRAME,
         );
-        let program = Program::start(command, FFMPEG)?;
+        let program = Program::start_with(command, FFMPEG, |line| NO_NEWS.iter().any(|start| line.starts_with(start)))?;
         let (backlog, address) = (Backlog::watch(program.id())?, url.clone());
         let decoder = program.into_camera(url.to_string(), Pace::Live, y4m::pump, move |ending| {
             let cause = ending.cause();
