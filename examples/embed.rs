@@ -23,7 +23,9 @@ fn main() -> Result<()> {
     while let Some((_, sight)) = robot.next_sight()? {
         let decision = tracker.step(&sight)?;
         robot.aim(decision.aim, sight.time);
-        if decision.state == State::Tracking {
+        if decision.held {
+            println!("{:.2} s: the head is held, as the picture does not follow it", sight.time.0);
+        } else if decision.state == State::Tracking {
             println!("{:.2} s: pan {:.1}, tilt {:.1}", sight.time.0, decision.bearing.pan, decision.bearing.tilt);
         }
     }

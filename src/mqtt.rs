@@ -10,7 +10,7 @@ use crossbeam_channel::{Receiver, Sender};
 use rumqttc::{Client, Connection, Event, LastWill, MqttOptions, Packet, QoS};
 use serde_json::{Value, json};
 
-use crate::robot::{Moment, Stop};
+use crate::robot::{Moment, Stop, Warning};
 
 const PORT: u16 = 1883;
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
@@ -24,6 +24,7 @@ const QUEUE: usize = 64;
 const KEPT_EVENTS: usize = 16;
 
 const OFFLINE: &str = "offline";
+const NO_WARNING: &str = "none";
 
 /// `[mqtt://][USER[:PASSWORD]@]HOST[:PORT]`. It has no `Debug`, which would show the password.
 #[derive(Clone, PartialEq)]
@@ -79,8 +80,8 @@ pub struct Publisher {
     /// The last message about the target, while it is tracked.
     tracked: Option<Value>,
     events: VecDeque<Value>,
-    /// The status that was published, and in which session.
-    status: (&'static str, u32),
+    /// The status and the warning that were published, and in which session.
+    status: (&'static str, Option<Warning>, u32),
 }
 
 impl Publisher {
@@ -99,13 +100,22 @@ impl Publisher {
         // Never joined: looking up a name, or a broker that does not answer, can keep it for long.
         std::thread::Builder::new().name("mqtt".into()).spawn(move || line.keep_up(connection))?;
         news.recv_timeout(PATIENCE).ok();
-        Ok(Self { client, prefix, session, news, stop, tracked: None, events: VecDeque::new(), status: (OFFLINE, 0) })
+        Ok(Self {
+            client,
+            prefix,
+            session,
+            news,
+            stop,
+            tracked: None,
+            events: VecDeque::new(),
+            status: (OFFLINE, None, 0),
+        })
     }
 
     /// Never waits. A bearing that cannot go now is dropped, since it would be stale.
     pub fn step(&mut self, moment: &Moment) {
         if moment.is_first || !moment.is_tracking() {
-            self.lose(Some(moment));
+            self.lose(Some(moment), moment.warning());
         }
         if moment.is_tracking() {
             let message = describe(moment);
@@ -114,7 +124,7 @@ impl Publisher {
             }
             self.tracked = Some(message);
         }
-        if self.catch_up(if moment.is_tracking() { "tracking" } else { "searching" })
+        if self.catch_up(if moment.is_tracking() { "tracking" } else { "searching" }, moment.warning())
             && let Some(message) = &self.tracked
         {
             self.publish("bearing", QoS::AtMostOnce, &message.to_string());
@@ -123,15 +133,18 @@ impl Publisher {
 
     /// A camera that is away tracks nothing.
     pub fn camera_away(&mut self) {
-        self.lose(None);
-        self.catch_up("searching");
+        self.lose(None, Some(Warning::NoFrames));
+        self.catch_up("searching", Some(Warning::NoFrames));
     }
 
     /// The event tells where the target was last seen, and when it was given up.
-    fn lose(&mut self, moment: Option<&Moment>) {
+    fn lose(&mut self, moment: Option<&Moment>, warning: Option<Warning>) {
         let Some(mut message) = self.tracked.take() else { return };
         if let Some(moment) = moment {
             (message["t"], message["frame"]) = (moment.sight.time.0.into(), moment.frame.into());
+        }
+        if let Some(warning) = warning {
+            message["warning"] = warning.name().into();
         }
         self.queue("lost", message);
     }
@@ -145,31 +158,36 @@ impl Publisher {
     }
 
     /// Publishes the events that wait, and the status if the broker does not have it. Returns whether all went.
-    fn catch_up(&mut self, status: &'static str) -> bool {
-        let now = (status, self.session.load(Ordering::Relaxed));
-        if now.1 == 0 {
+    fn catch_up(&mut self, status: &'static str, warning: Option<Warning>) -> bool {
+        let now = (status, warning, self.session.load(Ordering::Relaxed));
+        if now.2 == 0 {
             return false;
         }
         while self.events.front().is_some_and(|event| self.publish("event", QoS::AtLeastOnce, &event.to_string())) {
             self.events.pop_front();
         }
-        if self.status != now && self.publish("status", QoS::AtLeastOnce, status) {
+        let has_warning = (self.status.1, self.status.2) == (now.1, now.2);
+        if self.status != now
+            && (has_warning || self.publish("warning", QoS::AtLeastOnce, warning.map_or(NO_WARNING, Warning::name)))
+            && self.publish("status", QoS::AtLeastOnce, status)
+        {
             self.status = now;
         }
         self.events.is_empty()
     }
 
     fn publish(&self, topic: &str, quality: QoS, payload: &str) -> bool {
-        self.client.try_publish(format!("{}/{topic}", self.prefix), quality, topic == "status", payload).is_ok()
+        let is_retained = matches!(topic, "status" | "warning");
+        self.client.try_publish(format!("{}/{topic}", self.prefix), quality, is_retained, payload).is_ok()
     }
 }
 
 impl Drop for Publisher {
     fn drop(&mut self) {
-        self.lose(None);
+        self.lose(None, None);
         self.stop.ask();
         // Without a goodbye, the broker publishes the will.
-        if self.catch_up(OFFLINE) && self.status.0 == OFFLINE && self.client.try_disconnect().is_ok() {
+        if self.catch_up(OFFLINE, None) && self.status.0 == OFFLINE && self.client.try_disconnect().is_ok() {
             while self.news.recv_timeout(PATIENCE).is_ok() {}
         }
     }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use fovea_edge::gaze::State;
-use fovea_edge::geometry::Pose;
-use fovea_edge::robot::{Moment, Perception, Robot};
+use fovea_edge::geometry::{Pose, Time};
+use fovea_edge::robot::{Moment, Perception, Robot, Warning};
 use fovea_edge::teach;
 use fovea_edge::view::Order;
 use serde::Serialize;
@@ -47,7 +47,7 @@ pub struct Track {
     engine: Engine,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 struct Line {
     frame: u64,
     t: f64,
@@ -60,10 +60,25 @@ struct Line {
     tilt: f64,
     /// The pose that would centre (x, y).
     bearing: Pose,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<&'static str>,
 }
 
 impl Line {
-    fn new(Moment { frame, sight, decision, .. }: &Moment) -> Self {
+    const BEFORE_ANY_FRAME: Self = Self {
+        frame: 0,
+        t: 0.0,
+        state: State::Searching,
+        x: 0.0,
+        y: 0.0,
+        probability: 0.0,
+        pan: 0.0,
+        tilt: 0.0,
+        bearing: Pose::HOME,
+        warning: None,
+    };
+
+    fn new(moment @ Moment { frame, sight, decision, .. }: &Moment) -> Self {
         Self {
             frame: *frame,
             t: rounded(sight.time.0, 4),
@@ -74,7 +89,14 @@ impl Line {
             pan: rounded(sight.head.pose.pan, 2),
             tilt: rounded(sight.head.pose.tilt, 2),
             bearing: Pose::new(rounded(decision.bearing.pan, 2), rounded(decision.bearing.tilt, 2)),
+            warning: moment.warning().map(Warning::name),
         }
+    }
+
+    /// What follows this line when no frame does. It keeps every key, so that no reader trips over it.
+    fn without_frames(self, now: Time) -> Self {
+        let warning = Some(Warning::NoFrames.name());
+        Self { t: rounded(now.0, 4), state: State::Searching, probability: 0.0, warning, ..self }
     }
 
     /// For the frame in which the state changed.
@@ -114,23 +136,27 @@ impl Track {
     }
 
     fn track(&self, robot: &mut Robot, perception: &mut Perception, outlets: &mut Outlets) -> Result<Snapshot> {
-        let (mut snapshot, mut state, mut frames, mut tracked) = (Snapshot::default(), State::Searching, 0u64, 0u64);
-        while let Some((frame, sight)) = robot.next_sight_or(|| outlets.camera_away())? {
+        let (mut snapshot, mut frames, mut tracked) = (Snapshot::default(), 0u64, 0u64);
+        let (mut last, clock) = (Line::BEFORE_ANY_FRAME, robot.clock());
+        loop {
+            let mut told = None;
+            let next = robot.next_sight_or(|| {
+                outlets.camera_away();
+                told.get_or_insert_with(|| {
+                    self.print(last.without_frames(clock.now()), &mut last, &perception.target().name)
+                });
+            })?;
+            told.transpose()?;
+            let Some((frame, sight)) = next else { break };
             if let Some(Order::Target(quarry)) = outlets.order() {
                 log::info!("looking for {}", quarry.target.name);
                 perception.restart(*quarry)?;
-                state = State::Searching;
+                last.state = State::Searching;
             }
             let moment =
                 Arc::new(perception.step(frame, sight, |sight, decision| robot.aim(decision.aim, sight.time))?);
             outlets.show(&moment);
-            let line = Line::new(&moment);
-            if self.json {
-                output::json_line(&line)?;
-            } else if line.state != state {
-                output::line(line.news(&moment.target))?;
-            }
-            state = line.state;
+            self.print(Line::new(&moment), &mut last, &moment.target)?;
             frames += 1;
             tracked += u64::from(moment.is_tracking());
             if self.snapshot.is_some() {
@@ -144,5 +170,14 @@ impl Track {
             frames as f64 / seconds
         );
         Ok(snapshot)
+    }
+
+    fn print(&self, line: Line, last: &mut Line, target: &str) -> Result<()> {
+        let is_news = std::mem::replace(last, line).state != line.state;
+        match (self.json, is_news) {
+            (true, _) => output::json_line(&line),
+            (false, true) => output::line(line.news(target)),
+            (false, false) => Ok(()),
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! How the robot's base has turned under the head, from odometry or else from the scene's shift.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use nalgebra::{Rotation3, Vector2, Vector3};
 use serde::{Deserialize, Serialize};
@@ -31,6 +33,14 @@ impl Odometry {
     }
 }
 
+/// The camera's turn from one frame to the next: as the head was told to make it, and as the scene shows it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Turn {
+    pub asked: Pose,
+    pub seen: Pose,
+    pub seconds: f64,
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Base {
     /// Takes directions fixed to the base to directions fixed to the scene.
@@ -41,11 +51,13 @@ pub(super) struct Base {
     shake: f64,
     wiring: Wiring,
     last: Option<Earlier>,
+    /// If the last frame matched the one before: that one, the pixels between them, and their turn.
+    matched: Option<(Arc<Thumbnail>, Vector2<f32>, Turn)>,
 }
 
 #[derive(Clone, Debug)]
 struct Earlier {
-    thumbnail: Thumbnail,
+    thumbnail: Arc<Thumbnail>,
     view: View,
     time: Time,
     odometry: Option<Odometry>,
@@ -54,13 +66,14 @@ struct Earlier {
 impl Base {
     pub fn new(calibrated: bool) -> Self {
         let still = Rotation3::identity();
-        Self { orientation: still, turn: still, shake: 0.0, wiring: Wiring::new(calibrated), last: None }
+        Self { orientation: still, turn: still, shake: 0.0, wiring: Wiring::new(calibrated), last: None, matched: None }
     }
 
     /// Takes in a frame, and returns its view with directions fixed to the scene. Fails if the head is miswired.
     pub fn steady(&mut self, sight: &Sight, view: View) -> Result<View> {
-        let now =
-            Earlier { thumbnail: Thumbnail::new(&sight.picture), view, time: sight.time, odometry: sight.odometry };
+        let thumbnail = Arc::new(Thumbnail::new(&sight.picture));
+        let now = Earlier { thumbnail, view, time: sight.time, odometry: sight.odometry };
+        self.matched = None;
         if let Some(earlier) = self.last.take().filter(|earlier| now.time > earlier.time) {
             let turn = self.measure(&earlier, &now)?;
             let change = (turn * Vector3::z() - self.turn * Vector3::z()).norm().to_degrees();
@@ -75,6 +88,27 @@ impl Base {
     /// The degrees by which vibration scatters a bearing.
     pub fn shake(&self) -> f64 {
         self.shake.sqrt() / 2.0
+    }
+
+    /// Of the last frame.
+    pub fn thumbnail(&self) -> Option<&Arc<Thumbnail>> {
+        self.last.as_ref().map(|last| &last.thumbnail)
+    }
+
+    /// `None` if the last two frames do not match.
+    pub fn turn(&self) -> Option<Turn> {
+        self.matched.as_ref().map(|&(.., turn)| turn)
+    }
+
+    /// Whether [`Self::turn`] was measured on a scene, rather than on a caption or on the lens's shading.
+    pub fn sees_detail(&self) -> bool {
+        let pair = self.thumbnail().zip(self.matched.as_ref());
+        pair.is_some_and(|(now, (earlier, shift, _))| now.shares_detail(earlier, *shift))
+    }
+
+    /// Keeps the present move from counting for or against the head's wiring.
+    pub fn forget_move(&mut self) {
+        self.wiring.forget_move();
     }
 
     fn measure(&mut self, earlier: &Earlier, now: &Earlier) -> Result<Rotation3<f64>> {
@@ -95,7 +129,9 @@ impl Base {
         let axis = now.view.direction(centre).bearing();
         let turn = |moved: Direction| axis - moved.bearing_near(axis);
         let by_base = turn(direction(commanded)) - turn(ahead);
-        self.wiring.observe(turn(ahead), turn(direction(shift)) - by_base, now.time - earlier.time)?;
+        let (asked, seen, seconds) = (turn(ahead), turn(direction(shift)), now.time - earlier.time);
+        self.matched = Some((Arc::clone(&earlier.thumbnail), shift, Turn { asked, seen, seconds }));
+        self.wiring.observe(asked, seen, by_base, seconds)?;
         let noticeable = (shift - commanded).norm() > STILL * now.view.lens.size.width as f32;
         let seen = Rotation3::rotation_between(&direction(shift).0, &ahead.0).filter(|_| noticeable);
         Ok(fed.or(seen).unwrap_or(still))

@@ -2,6 +2,7 @@
 
 use nalgebra::Vector2;
 
+use crate::geometry::Pixel;
 use crate::picture::{Format, Picture};
 
 /// Cells across a thumbnail, and the most down it.
@@ -14,6 +15,14 @@ const SHARPNESS: f32 = 1.3;
 
 /// Grey levels of mismatch that noise alone can give.
 const NOISE: f32 = 1.0;
+
+/// Cells across and down a patch whose detail is judged, and the patches of the middle nine that must have some.
+const PATCH: [i32; 2] = [12, 8];
+const DETAILED_PATCHES: usize = 3;
+
+/// Detail is a second difference over this many cells, which smooth shading lacks, of at least so many grey levels.
+const DETAIL_SPAN: i32 = 2;
+const DETAIL: f32 = 6.0;
 
 /// A frame's brightness on a coarse grid. It costs the same whatever the frame's size.
 #[derive(Clone, Debug)]
@@ -63,6 +72,42 @@ impl Thumbnail {
             (sharp && fraction.is_finite()).then(|| best.dot(&step) as f32 + fraction)
         };
         Some(Vector2::new(refine(Vector2::x())?, refine(Vector2::y())?).component_mul(&self.cell))
+    }
+
+    /// Whether the middle of the picture has detail that `earlier` had too, `shift` pixels away. Noise has none, and
+    /// captions and black borders lie further out.
+    pub fn shares_detail(&self, earlier: &Self, shift: Vector2<f32>) -> bool {
+        let shift = shift.component_div(&self.cell).map(|cells| cells.round() as i32);
+        let along = |cells: usize| [5, 9, 13].map(|eighteenths| (cells * eighteenths / 18) as i32);
+        let middles = along(self.rows.len()).into_iter().flat_map(|y| along(WIDTH).map(|x| Vector2::new(x, y)));
+        middles.filter(|&middle| self.shares_patch(earlier, middle, shift)).nth(DETAILED_PATCHES - 1).is_some()
+    }
+
+    /// Whether there is detail around `place`, and `earlier` had the same there.
+    pub fn repeats_at(&self, earlier: &Self, place: Pixel) -> bool {
+        let middle = Vector2::new(place.x, place.y).component_div(&self.cell).map(|cells| cells as i32);
+        self.shares_patch(earlier, middle, Vector2::zeros())
+    }
+
+    fn shares_patch(&self, earlier: &Self, middle: Vector2<i32>, shift: Vector2<i32>) -> bool {
+        let around = |side: i32| -side / 2..side / 2;
+        let cells = around(PATCH[1]).flat_map(|y| around(PATCH[0]).map(move |x| middle + Vector2::new(x, y)));
+        let pairs = cells.filter_map(|cell| self.detail(cell).zip(earlier.detail(cell - shift)));
+        let [mut count, mut common, mut energy] = [0.0; 3];
+        for (now, before) in pairs {
+            [count, common, energy] =
+                [count + 1.0, common + now * before, energy + (now * now + before * before) / 2.0];
+        }
+        common > count * DETAIL * DETAIL && common > 0.5 * energy
+    }
+
+    fn detail(&self, cell: Vector2<i32>) -> Option<f32> {
+        let level = |x: i32, y: i32| {
+            let [x, y] = [cell.x + x, cell.y + y].map(|index| usize::try_from(index).ok());
+            Some(f32::from(*self.rows.get(y?)?.get(x?)?))
+        };
+        let span = DETAIL_SPAN;
+        Some(2.0 * level(0, 0)? - (level(-span, 0)? + level(span, 0)? + level(0, -span)? + level(0, span)?) / 2.0)
     }
 
     /// The mean absolute difference where the two overlap, or infinity if they overlap too little.

@@ -5,6 +5,7 @@ mod candidate;
 mod course;
 mod flow;
 mod hunt;
+mod interlock;
 mod lens;
 mod memory;
 mod motion;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::base::Base;
 use super::hunt::Hunt;
+use super::interlock::Interlock;
 use super::pursuit::Pursuit;
 use super::{Aim, Direction, Motion, Odometry, Rig, View};
 use crate::geometry::{Pixel, Pose, Time};
@@ -53,6 +54,8 @@ pub struct Decision {
     pub fixations: Vec<Fixation>,
     /// While searching, the belief's log-odds as rows and columns that span the picture.
     pub likelihood: Option<Array2<f32>>,
+    /// The picture does not follow the head, so `aim` holds it but for small probes, and `state` is `Searching`.
+    pub held: bool,
 }
 
 /// Finds a target in a stream of frames and stays on it. The same sights always give the same decisions.
@@ -60,6 +63,7 @@ pub struct Tracker {
     eye: Eye,
     rig: Rig,
     base: Base,
+    interlock: Interlock,
     /// `None` until the first frame.
     mode: Option<Mode>,
 }
@@ -82,7 +86,8 @@ impl Tracker {
         let (search, pursuit) = (policy.retina(&net), net.metadata().smallest_retina());
         net.prepare(search)?;
         net.prepare(pursuit)?;
-        Ok(Self { eye: Eye { net, target, search, pursuit }, rig, base: Base::new(rig.calibrated), mode: None })
+        let (base, interlock) = (Base::new(rig.calibrated), Interlock::new(rig));
+        Ok(Self { eye: Eye { net, target, search, pursuit }, rig, base, interlock, mode: None })
     }
 
     pub fn target(&self) -> &Target {
@@ -96,6 +101,11 @@ impl Tracker {
 
     /// Fails if the net does, or if the head turns the picture the wrong way.
     pub fn step(&mut self, sight: &Sight) -> Result<Decision> {
+        let decision = self.decide(sight)?;
+        Ok(self.interlock.apply(&mut self.base, sight, decision))
+    }
+
+    fn decide(&mut self, sight: &Sight) -> Result<Decision> {
         let (now, view) = (sight.time, self.rig.view(sight.picture.size(), sight.head.pose));
         let steady = self.base.steady(sight, view)?;
         let mut look = Look { eye: &self.eye, sight, view, steady, shake: self.base.shake(), fixations: Vec::new() };
@@ -202,6 +212,6 @@ impl Look<'_> {
         let calibration = self.eye.target.calibration;
         let probability = calibration.probability(calibration.threshold + margin);
         let bearing = self.view.direction(at).bearing_near(self.sight.head.pose);
-        Decision { state, at, probability, bearing, aim, fixations: self.fixations, likelihood: None }
+        Decision { state, at, probability, bearing, aim, fixations: self.fixations, likelihood: None, held: false }
     }
 }

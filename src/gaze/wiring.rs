@@ -28,6 +28,8 @@ pub(super) struct Wiring {
     background: Pose,
     /// The move so far: the turn asked for, and the turn seen.
     current: Option<[Pose; 2]>,
+    /// The fastest that the picture itself has turned in that move, in degrees a second.
+    fastest: f64,
     rested: f64,
     /// For pan and tilt, the degrees of right moves less those of wrong ones.
     credit: [f64; 2],
@@ -38,8 +40,10 @@ impl Wiring {
         Self { calibrated, ..Self::default() }
     }
 
-    /// Takes the camera's turn over the last `seconds`, as it was commanded and as the scene shows it.
-    pub fn observe(&mut self, asked: Pose, seen: Pose, seconds: f64) -> Result<()> {
+    /// Takes the camera's turn over the last `seconds`, as it was commanded and as the scene shows it, and the part of
+    /// it that odometry puts down to the base.
+    pub fn observe(&mut self, asked: Pose, seen: Pose, by_base: Pose, seconds: f64) -> Result<()> {
+        let (speed, seen) = (seen.magnitude() / seconds, seen - by_base);
         let moving = asked.magnitude() > MOVING * seconds;
         self.rested = if moving { 0.0 } else { self.rested + seconds };
         if !moving && self.current.is_none() {
@@ -51,7 +55,13 @@ impl Wiring {
         let whole @ [asked, seen] = [all_asked + asked, all_seen + seen - self.background * seconds];
         let over = self.rested >= REST || asked.magnitude().min(seen.magnitude()) >= LONGEST_MOVE;
         self.current = (!over).then_some(whole);
-        if over { self.judge(asked, seen) } else { Ok(()) }
+        self.fastest = self.fastest.max(speed);
+        // A frozen picture tells nothing of the wiring, whatever the background seemed to be.
+        if over && std::mem::take(&mut self.fastest) > MOVING / 4.0 { self.judge(asked, seen) } else { Ok(()) }
+    }
+
+    pub fn forget_move(&mut self) {
+        *self = Self { calibrated: self.calibrated, credit: self.credit, ..Self::default() };
     }
 
     fn judge(&mut self, asked: Pose, seen: Pose) -> Result<()> {

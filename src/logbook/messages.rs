@@ -60,6 +60,8 @@ pub struct Decision {
     pub aim: Motion,
     #[prost(message, repeated, tag = 7)]
     pub fixations: Vec<Fixation>,
+    #[prost(bool, tag = 8)]
+    pub held: bool,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -195,6 +197,7 @@ impl From<&gaze::Decision> for Decision {
             bearing: decision.bearing.into(),
             aim: decision.aim.motion.into(),
             fixations: fixations.collect(),
+            held: decision.held,
         }
     }
 }

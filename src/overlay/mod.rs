@@ -45,13 +45,14 @@ pub struct Overlay<'a> {
 pub fn annotated(moment: &Moment) -> RgbImage {
     let Moment { sight, decision, target, .. } = moment;
     let (pose, doing) = (sight.head.pose, if moment.is_tracking() { "tracking" } else { "searching for" });
+    let usual = || format!("{:.2} s  {doing} {target}  pan {:.0}° tilt {:.0}°", sight.time.0, pose.pan, pose.tilt);
     let overlay = Overlay {
         size: sight.picture.size(),
         likelihood: decision.likelihood.as_ref().map(|log_odds| log_odds.view()),
         fixations: &moment.saccades,
         answer: decision.at,
         found: moment.is_tracking(),
-        caption: &format!("{:.2} s  {doing} {target}  pan {:.0}° tilt {:.0}°", sight.time.0, pose.pan, pose.tilt),
+        caption: &moment.warning().map_or_else(usual, |warning| warning.to_string()),
     };
     let mut image = preview(&sight.picture);
     overlay.draw(&mut image);

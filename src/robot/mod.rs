@@ -5,6 +5,7 @@ mod motors;
 mod odometry;
 mod perception;
 mod stop;
+mod warning;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -15,9 +16,11 @@ use self::capture::Capture;
 use self::motors::Drive;
 pub use self::motors::Motors;
 use self::odometry::Odometer;
+pub use self::odometry::check_odometry;
 pub use self::perception::{Moment, Perception, Response};
 pub use self::stop::Stop;
 pub(crate) use self::stop::{Worker, lock};
+pub use self::warning::Warning;
 use crate::camera::{Camera, Captured, Next};
 use crate::gaze::{Aim, CAMERA_AWAY, Rig, Sight};
 use crate::geometry::Time;
@@ -102,22 +105,32 @@ impl Robot {
         self.next_sight_or(|| ())
     }
 
-    /// As [`Self::next_sight`], but calls `while_away` several times a second once the camera has been silent for
-    /// [`CAMERA_AWAY`].
+    /// As [`Self::next_sight`], but calls `while_away` several times a second once a live camera has been silent
+    /// for [`CAMERA_AWAY`]. A head that is still on its way is stopped then.
     pub fn next_sight_or(&mut self, mut while_away: impl FnMut()) -> Result<Option<(u64, Sight<'static>)>> {
-        let began = self.clock.now();
+        let (began, mut is_away) = (self.clock.now(), false);
         let is_over = |time: Time| self.until.is_some_and(|until| time >= until);
         while !(self.stop.is_asked() || self.is_live() && is_over(self.clock.now())) {
             let (number, frame) = match self.capture.next()? {
                 (number, Next::Frame(frame)) => (number, frame),
                 (_, Next::Waiting) => {
-                    if self.clock.now() - began > CAMERA_AWAY {
+                    let now = self.clock.now();
+                    if self.is_live() && now - began > CAMERA_AWAY {
+                        if !std::mem::replace(&mut is_away, true) {
+                            log::warn!("{:.2} s: the camera has given no frame for {CAMERA_AWAY} s", now.0);
+                            self.drive
+                                .iter()
+                                .for_each(|drive| _ = drive.aim(Aim::resting(drive.motion_at(now).pose, now)));
+                        }
                         while_away();
                     }
                     continue;
                 }
                 (_, Next::End) => break,
             };
+            if is_away {
+                log::info!("{:.2} s: the camera gives frames", self.clock.now().0);
+            }
             let time = match frame.captured {
                 Captured::Live(instant) => self.clock.at(instant),
                 Captured::Recorded(time) => time,

@@ -7,9 +7,10 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{Clock, lock};
+use crate::fault::NeedsPerson;
 use crate::gaze::Odometry;
 use crate::geometry::Time;
 
@@ -30,12 +31,8 @@ pub(super) struct Odometer(Arc<Readings>);
 
 impl Odometer {
     pub fn start(pipe: &Path, clock: Clock) -> Result<Self> {
+        check_odometry(pipe)?;
         let name = pipe.display().to_string();
-        let kind = pipe.metadata().with_context(|| format!("cannot read odometry from {name}"))?;
-        ensure!(
-            !kind.is_file() && !kind.is_dir(),
-            "odometry must be live, but {name} is not a pipe; make one with mkfifo"
-        );
         let readings = Arc::<Readings>::default();
         let (pipe, shared) = (pipe.to_owned(), Arc::downgrade(&readings));
         // Never joined: opening and reading a pipe wait for its writer, which may come and go.
@@ -55,6 +52,25 @@ impl Odometer {
         let readings = lock(&self.0);
         estimate(&readings, time)
     }
+}
+
+/// Fails if odometry cannot be read from `pipe`. It does not open it, which its writer would notice.
+pub fn check_odometry(pipe: &Path) -> Result<()> {
+    let check = || -> Result<()> {
+        // A missing pipe needs no person: at boot, its writer may be about to make it.
+        let kind = pipe.metadata()?;
+        let is_stream = !kind.is_file() && !kind.is_dir();
+        ensure!(is_stream, NeedsPerson(anyhow!("it must be live, but is not a pipe; make one with mkfifo")));
+        #[cfg(target_os = "linux")]
+        {
+            let path = std::ffi::CString::new(pipe.as_os_str().as_encoded_bytes())?;
+            // SAFETY: `path` ends in a zero, and outlives the call.
+            let may_read = unsafe { libc::access(path.as_ptr(), libc::R_OK) } == 0;
+            ensure!(may_read, NeedsPerson(std::io::Error::last_os_error().into()));
+        }
+        Ok(())
+    };
+    check().with_context(|| format!("cannot read odometry from {}", pipe.display()))
 }
 
 /// On the line through the two readings around `time`, or the newest two. `None` if they are stale or far apart.

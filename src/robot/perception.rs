@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
+use super::Warning;
 use crate::gaze::{Decision, Direction, Rig, Sight, State, Tracker, View};
 use crate::geometry::{Pose, Time};
 use crate::net::{Net, Target};
@@ -53,6 +54,10 @@ pub struct Response {
 impl Moment {
     pub fn is_tracking(&self) -> bool {
         self.decision.state == State::Tracking
+    }
+
+    pub fn warning(&self) -> Option<Warning> {
+        self.decision.held.then_some(Warning::HeadHeld)
     }
 }
 

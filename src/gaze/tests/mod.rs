@@ -1,6 +1,7 @@
 //! The gaze on the simulated rig.
 
 mod control;
+mod interlock;
 mod tracking;
 
 use crate::geometry::Size;

@@ -10,7 +10,8 @@ use crate::search::Policy;
 use crate::sim::{Base, ClosedLoop, FRAME_PERIOD, Path, Poster, Setup, World};
 use crate::teach::{self, Example, Role};
 
-static NET: LazyLock<Arc<Net>> = LazyLock::new(|| Arc::new(Net::new(Model::builtin().unwrap(), Device::Cpu).unwrap()));
+pub(super) static NET: LazyLock<Arc<Net>> =
+    LazyLock::new(|| Arc::new(Net::new(Model::builtin().unwrap(), Device::Cpu).unwrap()));
 
 fn asset(name: &str) -> std::path::PathBuf {
     std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("assets").join(name)
@@ -20,11 +21,11 @@ fn poster(name: &str, width: f64) -> Poster {
     Poster::new(&crate::photo::open(&asset(name)).unwrap(), width)
 }
 
-fn cat(width: f64, pan: f64, tilt: f64, rate: f64) -> Poster {
+pub(super) fn cat(width: f64, pan: f64, tilt: f64, rate: f64) -> Poster {
     poster("cat.jpg", width).along(Path { start: Pose::new(pan, tilt), rate: Pose::new(rate, 0.0), ..Path::default() })
 }
 
-fn landscape() -> Poster {
+pub(super) fn landscape() -> Poster {
     static LANDSCAPE: LazyLock<Poster> = LazyLock::new(|| poster("mountains.jpg", 140.0));
     LANDSCAPE.clone()
 }
