@@ -1,8 +1,9 @@
 //! Writes a file whole or not at all, and checks before any work is done that it can be written.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
@@ -36,9 +37,29 @@ pub fn check_writable(path: &Path) -> Result<()> {
 
 /// Refuses an `output` that is `input`, under any name.
 pub fn check_distinct(input: &Path, output: &Path) -> Result<()> {
-    let is_input = resolved(output).is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output));
-    ensure!(!is_input, "writing {} would overwrite the input {}", output.display(), input.display());
-    Ok(())
+    Inputs::from_iter([input]).check_distinct(output)
+}
+
+/// The files that a command reads, under their true names.
+pub struct Inputs(HashSet<PathBuf>);
+
+impl<P: AsRef<Path>> FromIterator<P> for Inputs {
+    fn from_iter<I: IntoIterator<Item = P>>(paths: I) -> Self {
+        Self(paths.into_iter().filter_map(|path| resolved(path.as_ref()).ok()).collect())
+    }
+}
+
+impl Inputs {
+    /// Refuses an `output` that is one of these, or that cannot be written.
+    pub fn check_output(&self, output: &Path) -> Result<()> {
+        self.check_distinct(output).and_then(|()| check_writable(output))
+    }
+
+    pub fn check_distinct(&self, output: &Path) -> Result<()> {
+        let is_input = !is_stream(output) && resolved(output).is_ok_and(|output| self.0.contains(&output));
+        ensure!(!is_input, "writing {} would overwrite a file that this command uses; name another", output.display());
+        Ok(())
+    }
 }
 
 fn write(path: &Path, bytes: &[u8], secret: bool) -> Result<()> {
@@ -59,8 +80,20 @@ fn write(path: &Path, bytes: &[u8], secret: bool) -> Result<()> {
     Ok(())
 }
 
+/// The file that `path` names, or will name once its folders have been made.
 fn resolved(path: &Path) -> Result<PathBuf> {
-    Ok(path.canonicalize().or_else(|_| std::path::absolute(path))?)
+    if let Ok(path) = path.canonicalize() {
+        return Ok(path);
+    }
+    let mut so_far = PathBuf::new();
+    for part in std::path::absolute(path)?.components() {
+        match part {
+            Component::ParentDir => _ = so_far.pop(),
+            _ => so_far.push(part),
+        }
+        so_far = so_far.canonicalize().unwrap_or(so_far);
+    }
+    Ok(so_far)
 }
 
 /// A device or a pipe, which must be written to and never renamed over.

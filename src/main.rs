@@ -21,13 +21,15 @@ fn main() -> ExitCode {
             _ => writeln!(out, "{}", record.args()),
         })
         .init();
-    match cli::Cli::parse().run() {
+    let cli = cli::Cli::parse();
+    let is_tracking = cli.is_tracking();
+    match cli.run() {
         Ok(()) => ExitCode::SUCCESS,
         // Whoever read the results has had enough, as `head` does.
         Err(error) if is_closed_output(&error) => ExitCode::SUCCESS,
         Err(error) => {
             log::error!("{error:#}");
-            if NeedsPerson::marks(&error) { ExitCode::from(NEEDS_PERSON) } else { ExitCode::FAILURE }
+            if is_tracking && NeedsPerson::marks(&error) { ExitCode::from(NEEDS_PERSON) } else { ExitCode::FAILURE }
         }
     }
 }

@@ -1,11 +1,12 @@
 //! Measures the camera and the head, and remembers them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use fovea_edge::calibrate::{Calibrator, Known, Measured, Routine};
 use fovea_edge::camera::{Camera, Captured, Frame, Next};
+use fovea_edge::file::Inputs;
 use fovea_edge::gaze::{Dynamics, Mount};
 use fovea_edge::geometry::{Limits, Pose, Time};
 use fovea_edge::robot::{Clock, Devices, Motors, Stop};
@@ -21,6 +22,9 @@ use super::{stop_on_signal, values};
 const FIRST_FRAME: f64 = 20.0;
 /// Degrees off level at home, beyond which the gaze's geometry suffers.
 const ASKEW: f64 = 10.0;
+
+/// How parking the head went. Its failure loses no measurement.
+type Parked = Result<()>;
 
 #[derive(Args)]
 pub struct Calibrate {
@@ -44,19 +48,28 @@ impl Calibrate {
         if self.rig.demo {
             let mut world = World::demo()?;
             world.posters.iter_mut().for_each(|poster| poster.path.sway = Pose::HOME);
-            return self.measure(world.into_devices(), false, &stop).map(drop);
+            let (found, parked) = self.measure(world.into_devices(), false, &stop)?;
+            return parked.and(self.print(&found));
         }
         let path = self.rig.config.clone().map_or_else(Settings::user_path, Ok)?;
         let is_new = self.rig.config.is_some() && !path.exists();
         let stored = if is_new { Settings::default() } else { Settings::load(self.rig.config.as_deref())? };
+        self.check_outputs(&path)?;
         let (devices, mut settings) = self.rig.connect(stored)?;
         let keeps_lens = self.rig.fov.is_some() || settings.calibration.lens_from.is_some();
-        let found = self.measure(devices, keeps_lens, &stop).context("nothing was stored")?;
+        let (found, parked) = self.measure(devices, keeps_lens, &stop).context("nothing was stored")?;
 
         let (lens, mount, dynamics) = (Some(found.lens), Some(found.mount), Some(found.dynamics));
         settings.calibration = Calibration { fov: None, lens, mount, dynamics, ..settings.calibration };
-        settings.store(&path)?;
-        self.out.iter().try_for_each(|out| settings.calibration.store(out))?;
+        // Each is tried whatever becomes of the others, since a calibration takes long to repeat.
+        let stored = settings.store(&path);
+        let copied = self.out.iter().try_for_each(|out| settings.calibration.store(out));
+        let printed = self.print(&found);
+        if stored.is_err() {
+            let text = toml::to_string(&settings.calibration)?;
+            warn!("the calibration was not stored. Save these lines as a .toml file for --calibration:\n\n{text}");
+        }
+        stored.and(copied).and(parked).and(printed)?;
         let Limits { min, max } = settings.head.limits;
         info!("stored in {}", path.display());
         info!(
@@ -66,7 +79,24 @@ impl Calibrate {
         Ok(())
     }
 
-    fn measure(&self, Devices { mut camera, head, rig }: Devices, keeps_lens: bool, stop: &Stop) -> Result<Measured> {
+    fn check_outputs(&self, settings: &Path) -> Result<()> {
+        let given = || self.rig.calibration.iter().map(PathBuf::as_path);
+        Inputs::from_iter(given()).check_output(settings)?;
+        let Some(out) = &self.out else { return Ok(()) };
+        Inputs::from_iter(given().chain([settings])).check_distinct(out)?;
+        Calibration::check_storable(out)
+    }
+
+    fn print(&self, found: &Measured) -> Result<()> {
+        if self.json { output::json_line(found) } else { output::line(summary(found)) }
+    }
+
+    fn measure(
+        &self,
+        Devices { mut camera, head, rig }: Devices,
+        keeps_lens: bool,
+        stop: &Stop,
+    ) -> Result<(Measured, Parked)> {
         ensure!(camera.is_live(), "{} is a recording; calibrating needs the camera on the head", camera.name());
         let head = head.context("there is no head to calibrate; name it, as in --head pca9685:/dev/i2c-1")?;
         let routine = Routine::new(head.start(), rig.limits, rig.dynamics)?;
@@ -76,11 +106,11 @@ impl Calibrate {
         let first = next_frame(camera.as_mut(), Clock::start(), Time(FIRST_FRAME), stop)?;
         first.with_context(|| format!("{} gave no frame in {FIRST_FRAME} s", camera.name()))?;
         info!("calibrating for {:.0} s; keep the robot and the scene still", routine.end().0);
-        let found = tidied(perform(camera.as_mut(), head, &routine, known, stop)?);
+        let (found, parked) = perform(camera.as_mut(), head, &routine, known, stop)?;
         if found.elevation.abs() > ASKEW {
             warn!("at home the camera looks {:.0}° off level; set `home` under [head] to level it", found.elevation);
         }
-        if self.json { output::json_line(&found) } else { output::line(summary(&found)) }.map(|()| found)
+        Ok((tidied(found), parked))
     }
 }
 
@@ -91,7 +121,7 @@ fn perform(
     routine: &Routine,
     known: Known,
     stop: &Stop,
-) -> Result<Measured> {
+) -> Result<(Measured, Parked)> {
     let (clock, done) = (Clock::start(), Stop::default());
     let mut calibrator = Calibrator::new(routine.clone(), known);
     let mut watch = || {
@@ -103,25 +133,27 @@ fn perform(
         }
         anyhow::Ok(())
     };
-    let commands = std::thread::scope(|scope| {
+    let (commands, parked) = std::thread::scope(|scope| {
         let driver = scope.spawn(|| drive(head, routine, clock, &done));
         let watched = watch();
         done.ask();
-        let commands = driver.join().map_err(|_| anyhow!("the head's thread crashed"))?;
-        watched.and(commands)
+        watched.and(driver.join().map_err(|_| anyhow!("the head's thread crashed")))
     })?;
-    calibrator.finish(&commands)
+    match calibrator.finish(&commands) {
+        Ok(found) => Ok((found, parked)),
+        Err(error) => parked.and(Err(error)),
+    }
 }
 
 /// Returns where the head was held after each command.
-fn drive(mut head: Box<dyn Motors>, routine: &Routine, clock: Clock, done: &Stop) -> Result<Vec<(Time, Pose)>> {
+fn drive(mut head: Box<dyn Motors>, routine: &Routine, clock: Clock, done: &Stop) -> (Vec<(Time, Pose)>, Parked) {
     let mut commands = Vec::new();
     while !done.is_asked() && clock.now() < routine.end() {
         let now = clock.now();
         commands.push((now, head.command(routine.pose(now), now)));
         clock.sleep_until(now + head.period());
     }
-    head.park().map(|()| commands)
+    (commands, head.park())
 }
 
 /// `None` once it is past the `deadline`.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap::Args;
 use fovea_edge::board::Board;
+use fovea_edge::fault::NeedsPerson;
 use fovea_edge::net::{Device, Model, Net};
 use fovea_edge::search::Policy;
 
@@ -31,7 +32,7 @@ impl Engine {
     pub fn start(&self) -> Result<Arc<Net>> {
         let threads = self.threads.map(usize::from).or(self.board().map(|board| board.threads().get()));
         rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build_global()?;
-        let model = self.model.as_deref().map_or_else(Model::builtin, Model::load)?;
+        let model = self.model.as_deref().map_or_else(Model::builtin, Model::load).map_err(NeedsPerson)?;
         Ok(Arc::new(Net::new(model, self.device)?))
     }
 

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
+use fovea_edge::file::Inputs;
 use fovea_edge::net::{Net, Target};
 use fovea_edge::overlay::Overlay;
 use fovea_edge::photo;
@@ -20,6 +21,9 @@ use super::output::{self, rounded};
 
 /// Photos that each thread takes before the results so far are printed, in order.
 const BATCH: usize = 16;
+
+/// Where to draw a photo's result, and the photo.
+type Job = (Option<PathBuf>, PathBuf);
 
 #[derive(Args)]
 pub struct Locate {
@@ -90,21 +94,11 @@ impl Locate {
         let net = self.engine.start()?;
         let (target, policy) = (teach::resolve(&net, &self.target)?.target, self.engine.policy(&net));
         net.prepare(policy.retina(&net))?;
-        let mut names = HashSet::new();
-        let mut jobs = self
-            .photos
-            .iter()
-            .flat_map(|path| photos_at(path))
-            .map(|photo| {
-                photo
-                    .map(|photo| (self.out.as_ref().map(|folder| folder.join(drawing_name(&photo, &mut names))), photo))
-            })
-            .peekable();
+        let mut jobs = self.jobs()?.into_iter().peekable();
         let (mut photos, mut failures) = (0, 0);
         while jobs.peek().is_some() {
             let batch: Vec<_> = jobs.by_ref().take(BATCH * rayon::current_num_threads()).collect();
-            let locate =
-                |(drawing, photo): (Option<PathBuf>, PathBuf)| self.locate(&net, policy, &target, &photo, drawing);
+            let locate = |(drawing, photo): Job| self.locate(&net, policy, &target, &photo, drawing);
             for result in batch.into_par_iter().map(|job| job.and_then(locate)).collect::<Vec<_>>() {
                 photos += 1;
                 match result {
@@ -119,6 +113,20 @@ impl Locate {
         }
         ensure!(failures == 0, "{failures} of {photos} photos failed");
         Ok(())
+    }
+
+    fn jobs(&self) -> Result<Vec<Result<Job>>> {
+        let mut names = HashSet::new();
+        let mut job = |photo: PathBuf| (self.out.as_ref().map(|out| out.join(drawing_name(&photo, &mut names))), photo);
+        let jobs: Vec<_> =
+            self.photos.iter().flat_map(|path| photos_at(path)).map(|photo| photo.map(&mut job)).collect();
+        let mut drawings = jobs.iter().flatten().filter_map(|(drawing, _)| drawing.as_ref());
+        if let Some(first) = drawings.next() {
+            let inputs = Inputs::from_iter(jobs.iter().flatten().map(|(_, photo)| photo).chain(&self.engine.model));
+            inputs.check_output(first)?;
+            drawings.try_for_each(|drawing| inputs.check_distinct(drawing))?;
+        }
+        Ok(jobs)
     }
 
     fn locate(

@@ -1,12 +1,12 @@
 //! Shell completions and man pages, made from the command line's own definition.
 
-use std::fs;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use clap::{Args, CommandFactory};
+use clap::{Args, Command, CommandFactory};
 use clap_complete::Shell;
+use fovea_edge::file;
 
 use super::Cli;
 
@@ -32,8 +32,16 @@ pub struct Man {
 
 impl Man {
     pub fn run(self) -> Result<()> {
-        fs::create_dir_all(&self.folder)
-            .and_then(|()| clap_mangen::generate_to(Cli::command(), &self.folder))
+        let mut command = Cli::command().disable_help_subcommand(true);
+        command.build();
+        write_pages(&command, &self.folder)
             .with_context(|| format!("cannot write man pages in {}", self.folder.display()))
     }
+}
+
+fn write_pages(command: &Command, folder: &Path) -> Result<()> {
+    let (page, mut text) = (clap_mangen::Man::new(command.clone()), Vec::new());
+    page.render(&mut text)?;
+    file::replace(&folder.join(page.get_filename()), &text)?;
+    command.get_subcommands().filter(|it| !it.is_hide_set()).try_for_each(|command| write_pages(command, folder))
 }

@@ -79,6 +79,11 @@ enum Command {
 }
 
 impl Cli {
+    /// Whether it is the main job, which the service runs.
+    pub fn is_tracking(&self) -> bool {
+        self.command.is_none()
+    }
+
     pub fn run(self) -> Result<()> {
         match self.command {
             None => self.track.run(),

@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use fovea_edge::fault::NeedsPerson;
 use fovea_edge::logbook::{Frames, Header, LogSettings, Logbook};
 use fovea_edge::mqtt::{Broker, Publisher};
+use fovea_edge::net::Net;
 use fovea_edge::robot::{Moment, Perception, Stop};
 use fovea_edge::view::{self, Board, LiveView, Order, ViewAddress};
 
@@ -63,28 +65,37 @@ pub struct Outlets {
 }
 
 impl OutletFlags {
-    /// The log comes last, so that no other fault leaves one behind.
-    pub fn open(&self, perception: &Perception, camera: &str, stop: &Stop) -> Result<Outlets> {
+    /// Call it before the head is opened, and then [`Self::begin`].
+    pub fn open(&self, net: &Arc<Net>, stop: &Stop) -> Result<Outlets> {
         let (board, name) = (Board::default(), self.name.as_deref().unwrap_or("robot"));
+        self.log_settings().iter().try_for_each(LogSettings::check).map_err(NeedsPerson)?;
         let broker = self.mqtt.as_ref().map(|address| Broker::parse(address, std::env::var(MQTT_PASSWORD).ok()));
-        let broker = broker.transpose()?;
-        let serve = |address| LiveView::start(address, name, board.clone(), Arc::clone(perception.net()), stop.clone());
+        let broker = broker.transpose().map_err(NeedsPerson)?;
+        let serve = |address| LiveView::start(address, name, board.clone(), Arc::clone(net), stop.clone());
         let view = self.view.map(serve).transpose()?;
-        let outlets = Outlets {
+        Ok(Outlets {
             #[cfg(target_os = "linux")]
             _display: self.display.as_ref().map(|path| view::Display::start(path, board.clone())).transpose()?,
             publisher: broker.map(|broker| Publisher::start(broker, name)).transpose()?,
-            logbook: self.log.clone().map(|path| self.start_log(path, perception, camera)).transpose()?,
+            logbook: None,
             view,
             board,
-        };
-        outlets.view.iter().try_for_each(|view| announce(view.links()))?;
-        Ok(outlets)
+        })
     }
 
-    fn start_log(&self, path: PathBuf, perception: &Perception, camera: &str) -> Result<Logbook> {
+    /// Starts the log, and says where the view is. It comes last, so that no other fault leaves a log behind.
+    pub fn begin(&self, outlets: &mut Outlets, perception: &Perception, camera: &str) -> Result<()> {
+        outlets.logbook = self.log_settings().map(|it| self.start_log(it, perception, camera)).transpose()?;
+        outlets.view.iter().try_for_each(|view| announce(view.links()))
+    }
+
+    fn log_settings(&self) -> Option<LogSettings> {
+        let (frames, part_bytes) = (self.log_frames, u64::from(self.log_size) * 1_000_000);
+        self.log.clone().map(|path| LogSettings { path, frames, part_bytes })
+    }
+
+    fn start_log(&self, settings: LogSettings, perception: &Perception, camera: &str) -> Result<Logbook> {
         let [name, note] = [&self.name, &self.note].map(|words| words.as_deref().unwrap_or_default());
-        let settings = LogSettings { path, frames: self.log_frames, part_bytes: u64::from(self.log_size) * 1_000_000 };
         let logbook = Logbook::create(&settings, Header::new(perception, camera, name, note))?;
         log::info!("logging to {}", logbook.path().display());
         Ok(logbook)

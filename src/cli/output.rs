@@ -1,10 +1,11 @@
 //! Writes results: lines on standard output, and pictures.
 
-use std::io::{ErrorKind, Write};
+use std::io::{Cursor, ErrorKind, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use image::RgbImage;
+use anyhow::{Context, Result};
+use fovea_edge::file;
+use image::{ImageFormat, RgbImage};
 use serde::Serialize;
 
 /// Unlike `println!`, it fails rather than panics when the reader has gone.
@@ -26,24 +27,18 @@ pub fn rounded(value: impl Into<f64>, decimals: i32) -> f64 {
     (value.into() * scale).round() / scale + 0.0
 }
 
-/// In the format that the path's extension names. Missing folders are made.
+/// Whole or not at all, in the format that the path's extension names. Missing folders are made.
 pub fn save_picture(image: &RgbImage, path: &Path) -> Result<()> {
     let save = || -> Result<()> {
-        std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
-        Ok(image.save(path)?)
+        let mut bytes = Cursor::new(Vec::new());
+        image.write_to(&mut bytes, ImageFormat::from_path(path)?)?;
+        file::replace(path, bytes.get_ref())
     };
     save().with_context(|| format!("cannot write the picture {}", path.display()))
 }
 
-/// Refuses to write over a file that is being read.
-pub fn spare(input: &Path, out: &Path) -> Result<()> {
-    let is_input = out.canonicalize().is_ok_and(|out| input.canonicalize().is_ok_and(|input| input == out));
-    ensure!(!is_input, "the picture to save would overwrite the input {}", input.display());
-    Ok(())
-}
-
 /// The path of a picture to write, refused before any work is done if it names no format.
 pub fn picture_path(text: &str) -> Result<std::path::PathBuf> {
-    let known = image::ImageFormat::from_path(text).ok().filter(image::ImageFormat::writing_enabled);
+    let known = ImageFormat::from_path(text).ok().filter(ImageFormat::writing_enabled);
     known.map(|_| text.into()).context("its name must end in .png or .jpg")
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use fovea_edge::file::Inputs;
 use fovea_edge::geometry::Pixel;
 use fovea_edge::photo;
 use fovea_edge::picture::Picture;
@@ -30,9 +31,9 @@ pub struct Retina {
 
 impl Retina {
     pub fn run(self) -> Result<()> {
+        Inputs::from_iter([&self.photo]).check_output(&self.out)?;
         // As RGB, whose colours are interpolated as the paper's were. A JPEG's own planes hold half of them.
         let picture = Picture::try_from(photo::open_rgb(&self.photo)?)?;
-        output::spare(&self.photo, &self.out)?;
         let disc = Fixation::central_disc(picture.size());
         let fixation =
             Fixation::new(self.at.unwrap_or(disc.at), self.radius.map_or(disc.radius, |radius| radius as f32));

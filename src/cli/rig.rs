@@ -6,9 +6,11 @@ use anyhow::Result;
 use clap::Args;
 use fovea_edge::board::Board;
 use fovea_edge::camera::{self, CameraSettings};
+use fovea_edge::fault::NeedsPerson;
 use fovea_edge::gaze::Dynamics;
 use fovea_edge::geometry::Limits;
 use fovea_edge::head::Head;
+use fovea_edge::photo;
 use fovea_edge::robot::Devices;
 use fovea_edge::settings::{Calibration, Settings};
 use fovea_edge::sim::World;
@@ -31,7 +33,7 @@ pub struct RigFlags {
     pub fov: Option<f64>,
     /// A calibration file, a ROS or OpenCV lens file, or a profile such as pi-camera-2 or sg90; may be repeated
     #[arg(long, value_name = "FILE")]
-    calibration: Vec<PathBuf>,
+    pub calibration: Vec<PathBuf>,
     /// The settings file [default: ~/.config/fovea-edge/settings.toml, or else /etc/fovea-edge/settings.toml]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -41,11 +43,27 @@ pub struct RigFlags {
 }
 
 impl RigFlags {
+    /// The camera that [`Self::open`] would open, if one is named.
+    pub fn source(&self) -> Result<Option<String>> {
+        Ok(if self.demo { None } else { self.camera.clone().or(self.stored()?.camera.source) })
+    }
+
+    /// The files that [`Self::open`] and its camera would read.
+    pub fn inputs(&self) -> Result<Vec<PathBuf>> {
+        let source = self.source()?.map(PathBuf::from);
+        let frames = source.iter().filter(|path| path.is_dir()).flat_map(|folder| photo::list(folder)).flatten();
+        Ok(frames.chain(source.iter().chain(&self.config).chain(&self.calibration).cloned()).collect())
+    }
+
+    fn stored(&self) -> Result<Settings> {
+        Ok(Settings::load(self.config.as_deref()).map_err(NeedsPerson)?)
+    }
+
     pub fn open(&self, board: Option<&Board>) -> Result<Devices> {
         if self.demo {
             return Ok(World::demo()?.into_devices());
         }
-        let mut settings = Settings::load(self.config.as_deref())?;
+        let mut settings = self.stored()?;
         settings.camera.csi_program = settings.camera.csi_program.or(board.map(|board| board.csi_program));
         Ok(self.connect_for(settings, false)?.0)
     }
@@ -56,9 +74,9 @@ impl RigFlags {
     }
 
     fn connect_for(&self, stored: Settings, calibrating: bool) -> Result<(Devices, Settings)> {
-        let given = self.given_calibration()?;
+        let given = self.given_calibration().map_err(NeedsPerson)?;
         let (mut camera_settings, is_stored_camera) = self.camera_over(stored.camera);
-        let mut head_settings = self.head.over(&stored.head)?;
+        let mut head_settings = self.head.over(&stored.head).map_err(NeedsPerson)?;
 
         let named = camera_settings.source.clone().map_or_else(camera::first_source, Ok)?;
         let source = lasting_source(&named);

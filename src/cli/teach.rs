@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use fovea_edge::file::Inputs;
 use fovea_edge::geometry::Pixel;
 use fovea_edge::net::Net;
 use fovea_edge::photo;
@@ -77,7 +78,7 @@ impl Teach {
         let (store, shown) = (Store::user()?, self.shown()?);
         store.check_name(&self.name)?;
         if let Some(out) = &self.out {
-            shown.iter().try_for_each(|shown| output::spare(&shown.photo, out))?;
+            Inputs::from_iter(shown.iter().map(|shown| &shown.photo).chain(&self.engine.model)).check_output(out)?;
         }
         let (examples, taken) = take_all(&*self.engine.start()?, &self.name, &shown)?;
         let Added { lesson, new } = store.add(&self.name, examples)?;

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use fovea_edge::fault::NeedsPerson;
+use fovea_edge::file::Inputs;
 use fovea_edge::gaze::State;
 use fovea_edge::geometry::{Pose, Time};
-use fovea_edge::robot::{Moment, Perception, Robot, Warning};
+use fovea_edge::robot::{Moment, Perception, Robot, Warning, check_odometry};
 use fovea_edge::teach;
 use fovea_edge::view::Order;
 use serde::Serialize;
@@ -111,17 +113,18 @@ impl Line {
 
 impl Track {
     pub fn run(self) -> Result<()> {
-        if let (Some(camera), Some(snapshot)) = (&self.rig.camera, &self.snapshot) {
-            output::spare(camera.as_ref(), snapshot)?;
-        }
+        self.check_snapshot().map_err(NeedsPerson)?;
+        self.odometry.as_deref().map(check_odometry).transpose()?;
         let stop = stop_on_signal()?;
         let net = self.engine.start()?;
-        let quarry = teach::resolve(&net, self.target.as_deref().context("--target is missing")?)?;
+        let quarry =
+            teach::resolve(&net, self.target.as_deref().context("--target is missing")?).map_err(NeedsPerson)?;
+        let mut outlets = self.outlets.open(&net, &stop)?;
         let devices = self.rig.open(self.engine.board())?;
         let (camera, policy) = (devices.camera.name(), self.engine.policy(&net));
         log::info!("looking for {} through {camera}, on the {}", quarry.target.name, net.describe());
         let mut perception = Perception::new(net, quarry, devices.rig, policy)?;
-        let mut outlets = self.outlets.open(&perception, &camera, &stop)?;
+        self.outlets.begin(&mut outlets, &perception, &camera)?;
         let mut robot = Robot::start(devices, stop, self.duration)?;
         if let Some(pipe) = &self.odometry {
             robot.follow_odometry(pipe)?;
@@ -133,6 +136,12 @@ impl Track {
             log::info!("saved {}", path.display());
         }
         Ok(())
+    }
+
+    fn check_snapshot(&self) -> Result<()> {
+        let Some(path) = &self.snapshot else { return Ok(()) };
+        let others = [&self.engine.model, &self.outlets.log].into_iter().flatten();
+        Inputs::from_iter(self.rig.inputs()?.into_iter().chain(others.cloned())).check_output(path)
     }
 
     fn track(&self, robot: &mut Robot, perception: &mut Perception, outlets: &mut Outlets) -> Result<Snapshot> {

@@ -73,28 +73,37 @@ impl Trial {
             None if self.rig.demo => Simulated::demo(&quarry.target)?,
             None => return self.in_the_field(net, quarry, stop),
         };
-        self.session(net, quarry, simulated.rig(), "the simulator", stop)?.run(&mut simulated)
+        let outlets = self.outlets.open(&net, &stop)?;
+        self.session(net, quarry, simulated.rig(), "the simulator", stop, outlets)?.run(&mut simulated)
     }
 
     fn in_the_field(&self, net: Arc<Net>, quarry: Quarry, stop: Stop) -> Result<()> {
-        let devices = self.rig.open(self.engine.board())?;
-        let camera = devices.camera.name();
-        let present = Tester { keys: camera != "standard input", view: self.outlets.view.is_some() };
+        let present = Tester { keys: self.rig.source()?.as_deref() != Some("-"), view: self.outlets.view.is_some() };
         let tester = if self.unattended { Tester::default() } else { present };
         ensure!(
             self.unattended || tester.keys || tester.view,
             "frames take up standard input; add --view or --unattended"
         );
-        let mut session = self.session(net, quarry, devices.rig, &camera, stop.clone())?;
+        let outlets = self.outlets.open(&net, &stop)?;
+        let devices = self.rig.open(self.engine.board())?;
+        let mut session = self.session(net, quarry, devices.rig, &devices.camera.name(), stop.clone(), outlets)?;
         let mut field = Field::new(Robot::start(devices, stop, None)?, tester)?;
         session.run(&mut field)?;
         field.finish()
     }
 
-    fn session(&self, net: Arc<Net>, quarry: Quarry, rig: Rig, camera: &str, stop: Stop) -> Result<Session<'_>> {
+    fn session(
+        &self,
+        net: Arc<Net>,
+        quarry: Quarry,
+        rig: Rig,
+        camera: &str,
+        stop: Stop,
+        mut outlets: Outlets,
+    ) -> Result<Session<'_>> {
         let policy = self.engine.policy(&net);
         let perception = Perception::new(net, quarry, rig, policy)?;
-        let outlets = self.outlets.open(&perception, camera, &stop)?;
+        self.outlets.begin(&mut outlets, &perception, camera)?;
         Ok(Session { flags: self, stop, series: Series::new(&rig, self.timeout), perception, outlets })
     }
 }

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use crossbeam_channel::{Sender, TrySendError};
 
 use super::Header;
@@ -53,6 +53,29 @@ pub struct LogSettings {
     pub part_bytes: u64,
 }
 
+impl LogSettings {
+    /// Fails if [`Logbook::create`] would, and leaves nothing behind. A full disk stops only the log, not the run.
+    pub fn check(&self) -> Result<()> {
+        let path = if self.is_folder() { self.path.join("….mcap") } else { self.path.clone() };
+        if path.symlink_metadata().is_ok() {
+            return Err(exists(&path));
+        }
+        let is_full = |error: &anyhow::Error| {
+            let kind = error.root_cause().downcast_ref().map(std::io::Error::kind);
+            matches!(kind, Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
+        };
+        crate::file::check_writable(&path).or_else(|error| if is_full(&error) { Ok(()) } else { Err(error) })
+    }
+
+    fn is_folder(&self) -> bool {
+        self.path.is_dir() || self.path.to_string_lossy().ends_with(std::path::is_separator)
+    }
+}
+
+fn exists(log: &Path) -> anyhow::Error {
+    anyhow!("the log {} exists, and is never overwritten; name a new file, or a folder", log.display())
+}
+
 /// A log that is being written. No fault of the disk is an error here: the log stops, and says so.
 pub struct Logbook {
     // Dropped before the worker, whose thread ends when the queue does.
@@ -72,14 +95,14 @@ impl Logbook {
     /// Fails if the file exists.
     pub fn create(settings: &LogSettings, header: Header) -> Result<Self> {
         let path = match &settings.path {
-            folder if folder.is_dir() || folder.to_string_lossy().ends_with(std::path::is_separator) => {
+            folder if settings.is_folder() => {
                 folder.join(format!("{}-{}.mcap", header.date().replace(':', ""), &header.run[1..5]))
             }
             file => file.clone(),
         };
         let file = match create_new(&path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                bail!("the log {} exists, and is never overwritten; name a new file, or a folder", path.display())
+                return Err(exists(&path));
             }
             Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => Err(error),
             other => Ok(other.with_context(|| format!("cannot create the log {}", path.display()))?),

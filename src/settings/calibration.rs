@@ -57,6 +57,16 @@ impl Calibration {
         document::store(self, path, false)
     }
 
+    /// Fails if [`Self::store`] would, as far as can be told beforehand.
+    pub fn check_storable(path: &Path) -> Result<()> {
+        crate::file::check_writable(path)?;
+        if path.is_file() {
+            let old = file::read(path).and_then(|text| document::parse::<Self>(&text));
+            old.with_context(|| format!("{} is no calibration of ours, so it is not overwritten", path.display()))?;
+        }
+        Ok(())
+    }
+
     /// The parts that hold for the camera at `source` and this head. The lens needs only the camera; the rest needs both.
     pub fn valid_for(&self, source: &str, head: &str) -> Self {
         let other_camera = self.camera.as_deref().is_some_and(|name| !camera::is_identity_of(name, source));

@@ -5,11 +5,15 @@ mod bench;
 mod calibrate;
 mod doctor;
 mod eval;
+#[cfg(target_os = "linux")]
+mod faults;
 mod locate;
 mod logging;
 mod manual;
 #[cfg(unix)]
 mod mqtt;
+#[cfg(target_os = "linux")]
+mod outputs;
 mod recognition;
 mod replay;
 mod report;

@@ -95,3 +95,17 @@ fn a_broker_that_never_answers_costs_no_frame() {
     let flags = format!("--target dog --json --mqtt {} --camera", mute.local_addr().unwrap());
     assert_eq!(results(run(&flags, &[clip.path()])).len(), track::FRAMES);
 }
+
+#[test]
+#[ignore = "needs Mosquitto: make test-peers"]
+fn a_camera_that_falls_silent_brings_a_warning_and_a_loss() {
+    let mosquitto = Mosquitto::new();
+    let (_broker, subscriber) = mosquitto.start();
+    let broker = format!("{}@127.0.0.1:{}", LOGIN.join(":"), mosquitto.port);
+    let mut piped = track::Piped::start(&["--mqtt", &broker]);
+    piped.film_until(|robot| robot.out.has("found"));
+    assert!(subscriber.out.after(r#""event":"lost""#).contains("no_frames"));
+    subscriber.out.after("robot/warning no_frames");
+    assert_eq!(subscriber.out.after("robot/status "), "searching");
+    piped.film_until(|_| subscriber.out.has("robot/warning none"));
+}

@@ -41,6 +41,11 @@ impl Lines {
         std::iter::from_fn(|| self.0.recv_timeout(PATIENCE).ok()).map(|line| line.parse().unwrap())
     }
 
+    /// Whether one of the lines that have come so far holds `words`. It takes them up to that one.
+    pub fn has(&self, words: &str) -> bool {
+        self.0.try_iter().any(|line| line.contains(words))
+    }
+
     /// Passes over the lines that have come so far.
     pub fn skip(&self) {
         self.0.try_iter().for_each(drop);

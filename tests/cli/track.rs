@@ -1,7 +1,8 @@
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 
 use image::imageops;
 
+use crate::running::Running;
 use crate::*;
 
 pub const FRAMES: usize = 24;
@@ -22,6 +23,34 @@ pub fn clip() -> tempfile::TempDir {
         picture.save(folder.path().join(format!("{frame}.bmp"))).unwrap();
     }
     folder
+}
+
+/// A run on a live camera that is piped in, and shows a cat whenever the test films.
+pub struct Piped {
+    pub robot: Running,
+    has_begun: bool,
+}
+
+impl Piped {
+    pub fn start(flags: &[&str]) -> Self {
+        let mut command = command();
+        command.args("--target animal --camera -".split(' ')).args(flags).stdin(Stdio::piped());
+        Self { robot: Running::start(&mut command), has_begun: false }
+    }
+
+    pub fn film_until(&mut self, is_done: impl Fn(&Running) -> bool) {
+        let cat = image::open(asset("cat.jpg")).unwrap().thumbnail_exact(320, 240).into_luma8();
+        let mut pipe = self.robot.child.stdin.as_ref().unwrap();
+        if !std::mem::replace(&mut self.has_begun, true) {
+            writeln!(pipe, "YUV4MPEG2 W320 H240 F15:1 Ip A1:1 Cmono XCOLORRANGE=FULL").unwrap();
+        }
+        let film = |_| {
+            pipe.write_all(&[b"FRAME\n", &cat.as_raw()[..]].concat()).unwrap();
+            std::thread::sleep(std::time::Duration::from_millis(70));
+            is_done(&self.robot)
+        };
+        assert!((0..1000).any(film));
+    }
 }
 
 #[track_caller]

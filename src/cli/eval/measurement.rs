@@ -2,14 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, ValueEnum};
 use fovea_edge::dataset::Dataset;
 use fovea_edge::eval::{Coverage, Report, Results, Survey};
+use fovea_edge::file::Inputs;
 use fovea_edge::net::Net;
 
 use crate::cli::engine::Engine;
 use crate::cli::output;
+
+/// The conditions that may name a file of labels.
+const INPUTS: [&str; 2] = ["data", "pasted into"];
 
 #[derive(Args)]
 pub struct Measurement {
@@ -72,7 +76,9 @@ impl Reporting {
         measure: impl FnOnce() -> Result<(Results, Coverage)>,
     ) -> Result<()> {
         if let Some(folder) = &self.out {
-            std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
+            let inputs =
+                conditions.iter().filter(|(name, _)| INPUTS.contains(name)).filter_map(|(_, path)| path.as_ref());
+            Inputs::from_iter(inputs).check_output(&folder.join(Report::FILE))?;
         }
         let (results, coverage) = measure()?;
         let model = engine.model.as_ref().map_or("built-in".into(), |model| model.display().to_string());
@@ -85,14 +91,10 @@ impl Reporting {
     }
 
     fn publish(&self, report: Report) -> Result<()> {
-        if let Some(folder) = &self.out {
-            report.save(folder)?;
-        }
-        if self.json {
-            output::json_line(&report)?
-        } else {
-            output::line(report.to_string().trim_end())?
-        }
+        // A result that cannot be saved is still printed, and one that cannot be printed is still saved.
+        let saved = self.out.iter().try_for_each(|folder| report.save(folder));
+        let printed = if self.json { output::json_line(&report) } else { output::line(report.to_string().trim_end()) };
+        saved.and(printed)?;
         report.coverage.check()
     }
 }

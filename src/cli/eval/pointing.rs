@@ -1,7 +1,5 @@
 //! `eval pointing`.
 
-use std::fs::File;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -9,11 +7,14 @@ use clap::Args;
 use fovea_edge::dataset::Dataset;
 use fovea_edge::eval::pointing::{self, Mask, Trial};
 use fovea_edge::eval::{Results, Staging};
+use fovea_edge::file::{self, Inputs};
 use fovea_edge::teach;
 
 use super::measurement::{Measurement, word};
 use crate::cli::locate::{self, Search};
 use crate::cli::{output, values};
+
+const MOST_PICTURES: usize = 100_000;
 
 #[derive(Args)]
 pub struct Pointing {
@@ -34,7 +35,7 @@ pub struct Pointing {
     /// Paste each photo into one of twice its width, from those in this data set that lack the target
     #[arg(long, value_name = "DATASET", requires = "target")]
     paste: Option<PathBuf>,
-    /// With --out, how many photos to draw with their likelihood maps
+    /// With --out, how many photos to draw with their likelihood maps, up to 100000
     #[arg(long, value_name = "N", default_value_t = 12)]
     pictures: usize,
     #[command(flatten)]
@@ -68,10 +69,11 @@ impl Pointing {
                 .reporting
                 .out
                 .as_deref()
-                .map(|folder| Record::new(folder, self.pictures))
+                .map(|folder| Record::new(folder, self.pictures, [survey.dataset].into_iter().chain(&scenes)))
                 .transpose()?;
             let (scores, coverage) =
                 pointing.run(survey, |trial| record.as_mut().map_or(Ok(()), |record| record.add(trial)))?;
+            record.map(Record::save).transpose()?;
             Ok((Results::Pointing(Box::new(scores)), coverage))
         })
     }
@@ -80,23 +82,37 @@ impl Pointing {
 /// A line for every trial, and pictures of the first few.
 struct Record<'a> {
     folder: &'a Path,
-    lines: File,
+    lines: String,
     pictures: std::ops::Range<usize>,
 }
 
 impl<'a> Record<'a> {
-    fn new(folder: &'a Path, pictures: usize) -> Result<Self> {
-        let path = folder.join("photos.jsonl");
-        let lines = File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(Self { folder, lines, pictures: 0..pictures })
+    fn new<'d>(folder: &'a Path, pictures: usize, inputs: impl Iterator<Item = &'d Dataset>) -> Result<Self> {
+        let record = Self { folder, lines: String::new(), pictures: 0..pictures.min(MOST_PICTURES) };
+        let old: Vec<_> =
+            record.pictures.clone().map(|index| record.picture(index)).filter(|path| path.exists()).collect();
+        if !old.is_empty() {
+            let inputs = Inputs::from_iter(inputs.flat_map(Dataset::samples).flatten().map(|sample| sample.photo));
+            old.iter().try_for_each(|path| inputs.check_distinct(path))?;
+        }
+        Ok(record)
+    }
+
+    fn picture(&self, index: usize) -> PathBuf {
+        self.folder.join(format!("map-{index:03}.png"))
+    }
+
+    fn save(self) -> Result<()> {
+        let path = self.folder.join("photos.jsonl");
+        file::replace(&path, self.lines.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
     }
 
     fn add(&mut self, trial: &Trial) -> Result<()> {
-        writeln!(self.lines, "{}", serde_json::to_string(trial)?).context("cannot write photos.jsonl")?;
+        self.lines += &(serde_json::to_string(trial)? + "\n");
         let Some(index) = self.pictures.next() else { return Ok(()) };
         let verdict =
             trial.judgement.as_ref().map_or("absent", |judgement| if judgement.right { "right" } else { "wrong" });
         let picture = locate::draw(&trial.picture, &trial.located, &format!("{}: {verdict}", trial.target));
-        output::save_picture(&picture, &self.folder.join(format!("map-{index:03}.png")))
+        output::save_picture(&picture, &self.picture(index))
     }
 }

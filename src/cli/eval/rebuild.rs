@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
+use fovea_edge::file::Inputs;
 use fovea_edge::geometry::Pixel;
 use fovea_edge::retina::{self, Fixation, Retina, Sampler};
 use fovea_edge::{eval, photo};
@@ -32,7 +33,7 @@ pub struct Rebuild {
 impl Rebuild {
     pub fn run(self) -> Result<()> {
         let (picture, retina) = (photo::open(&self.photo)?, if self.paper { Retina::PAPER } else { Retina::WIDE });
-        ensure!(self.out.canonicalize().ok() != Some(self.photo.canonicalize()?), "--out would overwrite the photo");
+        Inputs::from_iter([&self.photo]).check_output(&self.out)?;
         let central = Fixation::central_disc(picture.size());
         let fixation = Fixation { at: self.at.unwrap_or(central.at), ..central };
         let disc = Retina { rings: PANEL as usize, wedges: PANEL as usize, ..Retina::CARTESIAN };
