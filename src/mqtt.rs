@@ -96,9 +96,9 @@ impl Publisher {
         }
         let ((client, connection), (sender, news)) = (Client::new(options, QUEUE), crossbeam_channel::bounded(1));
         let (session, stop) = (Arc::<AtomicU32>::default(), Stop::default());
-        let line = Line { place, session: Arc::clone(&session), news: sender, stop: stop.clone() };
+        let link = BrokerLink { place, session: Arc::clone(&session), news: sender, stop: stop.clone() };
         // Never joined: looking up a name, or a broker that does not answer, can keep it for long.
-        std::thread::Builder::new().name("mqtt".into()).spawn(move || line.keep_up(connection))?;
+        std::thread::Builder::new().name("mqtt".into()).spawn(move || link.keep_up(connection))?;
         news.recv_timeout(PATIENCE).ok();
         Ok(Self {
             client,
@@ -207,7 +207,7 @@ fn describe(Moment { frame, sight, target, decision, .. }: &Moment) -> Value {
 }
 
 /// The thread's end.
-struct Line {
+struct BrokerLink {
     place: String,
     session: Arc<AtomicU32>,
     /// Is told how each attempt to connect went.
@@ -215,7 +215,7 @@ struct Line {
     stop: Stop,
 }
 
-impl Line {
+impl BrokerLink {
     fn keep_up(self, mut connection: Connection) {
         let (mut sessions, mut is_down) = (0, false);
         for event in connection.iter() {
