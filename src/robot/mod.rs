@@ -63,6 +63,8 @@ pub struct Robot {
     clock: Clock,
     stop: Stop,
     until: Option<Time>,
+    /// A live camera can, and so can a pipe that turned out to carry a clip.
+    can_stall: bool,
     // The head comes first, so that it is parked first.
     drive: Option<Drive>,
     capture: Capture,
@@ -76,7 +78,7 @@ impl Robot {
         // A head moves in real time, so a recording that steers one is played at its own speed.
         let capture = Capture::start(camera, head.is_some().then_some(clock))?;
         let drive = head.map(|head| Drive::start(head, rig, clock, stop.clone())).transpose()?;
-        Ok(Self { clock, stop, until: seconds.map(Time), drive, capture, odometer: None })
+        Ok(Self { clock, stop, until: seconds.map(Time), can_stall: capture.is_live(), drive, capture, odometer: None })
     }
 
     /// Reads the base's orientation from a named pipe, a line of `YAW [PITCH [ROLL]]` at a time.
@@ -110,12 +112,12 @@ impl Robot {
     pub fn next_sight_or(&mut self, mut while_away: impl FnMut()) -> Result<Option<(u64, Sight<'static>)>> {
         let (began, mut is_away) = (self.clock.now(), false);
         let is_over = |time: Time| self.until.is_some_and(|until| time >= until);
-        while !(self.stop.is_asked() || self.is_live() && is_over(self.clock.now())) {
+        while !(self.stop.is_asked() || (self.is_live() || is_away) && is_over(self.clock.now())) {
             let (number, frame) = match self.capture.next()? {
                 (number, Next::Frame(frame)) => (number, frame),
                 (_, Next::Waiting) => {
                     let now = self.clock.now();
-                    if self.is_live() && now - began > CAMERA_AWAY {
+                    if self.can_stall && now - began > CAMERA_AWAY {
                         if !std::mem::replace(&mut is_away, true) {
                             log::warn!("{:.2} s: the camera has given no frame for {CAMERA_AWAY} s", now.0);
                             self.drive
