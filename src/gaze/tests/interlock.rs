@@ -1,83 +1,118 @@
-//! The whole loop, with a picture that does not follow the head.
-
-use std::sync::Arc;
+//! The closed loop with a picture that does not follow the head. The target's place is given, so no net runs.
 
 use image::{Rgb, RgbImage};
 
-use super::setup;
-use super::tracking::{NET, cat, landscape};
+use super::tracking::{cat, landscape};
+use crate::gaze::interlock::Interlock;
 use crate::gaze::*;
-use crate::geometry::Pose;
-use crate::net::Target;
+use crate::geometry::{Pixel, Pose, Size, Time};
 use crate::picture::Picture;
-use crate::search::Policy;
 use crate::sim::{Base, ClosedLoop, FRAME_PERIOD, Poster, Setup, World};
 
-struct Run {
-    closed: ClosedLoop,
-    tracker: Tracker,
-    frames: u32,
+fn setup() -> Setup {
+    let mut setup = Setup::default();
+    setup.rig.lens = setup.rig.lens.resized(Size::new(256, 192));
+    setup
 }
+
+/// A picture, and where the target is in it.
+type Shown = (RgbImage, Option<Pixel>);
 
 /// A decision, and where the head was believed to be.
 type Step = (Decision, Pose);
 
+struct Run {
+    closed: ClosedLoop,
+    rig: Rig,
+    base: base::Base,
+    interlock: Interlock,
+    course: Option<Course>,
+    frames: u32,
+}
+
 impl Run {
-    fn new(setup: Setup, believed: Rig, posters: Vec<Poster>) -> Self {
-        let target = Target::resolve("animal", NET.metadata()).unwrap();
-        let tracker = Tracker::new(Arc::clone(&NET), target, believed, &Policy::default()).unwrap();
-        Self { closed: ClosedLoop::new(World::new(setup, posters), believed), tracker, frames: 0 }
+    /// Any poster that is narrower than the view is the target.
+    fn new(setup: Setup, rig: Rig, posters: Vec<Poster>) -> Self {
+        let (closed, base) = (ClosedLoop::new(World::new(setup, posters), rig), base::Base::new(rig.calibrated));
+        Self { closed, rig, base, interlock: Interlock::new(rig), course: None, frames: 0 }
     }
 
     fn calibrated(posters: Vec<Poster>) -> Self {
         Self::new(setup(), setup().calibrated(), posters)
     }
 
-    fn picture(&mut self) -> RgbImage {
-        self.closed.sight().unwrap().picture.to_rgb()
+    fn picture(&mut self) -> Shown {
+        let world = &mut self.closed.world;
+        let (view, now) = (View { lens: self.rig.lens, orientation: world.camera() }, world.now());
+        let middle = |poster: &Poster| poster.direction(poster.size().centre(), now);
+        let is_small = |poster: &&Poster| middle(poster).degrees_to(poster.direction(Pixel::new(0.0, 0.0), now)) < 20.0;
+        let target = world.posters.iter().find(is_small).and_then(|poster| view.pixel(middle(poster)));
+        (world.frame().unwrap().0.to_rgb(), target.filter(|&at| view.lens.size.bounds().contains(at)))
     }
 
     fn live(&mut self, seconds: f64) -> Vec<Step> {
-        self.through(seconds, |picture, _| picture)
+        self.through(seconds, Self::picture)
     }
 
-    /// Shows `picture` again and again, as a camera's encoder would.
-    fn frozen(&mut self, seconds: f64, picture: &RgbImage) -> Vec<Step> {
-        self.through(seconds, |_, frame| with_noise_and_clock(picture.clone(), frame))
+    /// Shows a picture again and again, as a camera's encoder would.
+    fn frozen(&mut self, seconds: f64, shown: &Shown) -> Vec<Step> {
+        self.through(seconds, |run| with_noise_and_clock(shown.clone(), run.frames))
     }
 
-    fn through(&mut self, seconds: f64, camera: impl Fn(RgbImage, u32) -> RgbImage) -> Vec<Step> {
+    fn through(&mut self, seconds: f64, camera: impl Fn(&mut Self) -> Shown) -> Vec<Step> {
         let step = |_| {
             self.frames += 1;
-            let sight = self.closed.sight().unwrap();
-            let picture = Picture::try_from(camera(sight.picture.to_rgb(), self.frames)).unwrap();
-            let decision = self.tracker.step(&Sight { picture, ..sight }).unwrap();
+            let ((picture, target), time) = (camera(self), self.closed.world.now());
+            let (picture, head) = (Picture::try_from(picture).unwrap(), self.closed.head_at(time));
+            let (view, sight) =
+                (self.rig.view(picture.size(), head.pose), Sight { picture, time, head, odometry: None });
+            self.base.steady(&sight, view).unwrap();
+            let decision = self.decide(&sight, view, target);
+            let decision = self.interlock.apply(&mut self.base, &sight, decision);
             self.closed.follow(decision.aim);
-            (decision, sight.head.pose)
+            (decision, head.pose)
         };
         (0..(seconds / FRAME_PERIOD).round() as usize).map(step).collect()
     }
+
+    /// Pursues the target, or else looks to each side in turn.
+    fn decide(&mut self, &Sight { time, head, .. }: &Sight, view: View, target: Option<Pixel>) -> Decision {
+        const ERROR: f64 = 0.3;
+        let at = target.unwrap_or(view.lens.centre);
+        let (bearing, temper) = (view.direction(at).bearing(), Temper::of(&self.rig));
+        let start = || Course::new(temper, Motion::resting(bearing), ERROR, time);
+        self.course = target.map(|_| self.course.take().unwrap_or_else(start));
+        self.course.iter_mut().for_each(|course| course.update(bearing, ERROR, head.rate, time));
+        let stop = Aim::resting(Pose::new([0.0, 35.0, 0.0, -35.0][self.frames as usize / 20 % 4], 0.0), time);
+        let (state, aim) = self.course.as_ref().map_or((State::Searching, stop), |it| (State::Tracking, it.aim()));
+        Decision { state, at, probability: 1.0, bearing, aim, fixations: Vec::new(), likelihood: None, held: false }
+    }
 }
 
-fn with_noise_and_clock(mut picture: RgbImage, frame: u32) -> RgbImage {
+fn with_noise_and_clock((mut picture, target): Shown, frame: u32) -> Shown {
     let scatter = |seed: u32| (seed ^ seed >> 15).wrapping_mul(0x9E37_79B9) >> 29;
     for (x, y, pixel) in picture.enumerate_pixels_mut() {
         let noise = scatter((x + 1000 * y + 1_000_003 * frame).wrapping_mul(0x85EB_CA6B)) as i8 - 4;
-        let (in_clock, seconds) = ((10..200).contains(&x) && (8..34).contains(&y), u32::from(x > 170) * frame / 30);
+        let (in_clock, seconds) = ((6..128).contains(&x) && (5..22).contains(&y), u32::from(x > 110) * frame / 30);
         let is_lit = in_clock && scatter((x / 5 + 97 * (y / 5) + 991 * seconds).wrapping_mul(0x85EB_CA6B)) < 3;
         *pixel = if is_lit { Rgb([255; 3]) } else { Rgb(pixel.0.map(|level| level.saturating_add_signed(noise))) };
     }
-    picture
+    (picture, target)
 }
 
 /// Asserts that the head is held within `seconds`, and from then on. Returns where it was in the last second.
 #[track_caller]
 fn assert_held(steps: &[Step], seconds: f64) -> Vec<Pose> {
-    let first = steps.iter().position(|(decision, _)| decision.held).expect("the head was never held");
+    let trace: Vec<_> =
+        steps.iter().map(|(decision, pose)| (u8::from(decision.held), pose.pan as i32, pose.tilt as i32)).collect();
+    let first = steps.iter().position(|(decision, _)| decision.held).unwrap_or_else(|| panic!("never held: {trace:?}"));
     let furthest = steps.iter().map(|(_, pose)| pose.magnitude()).fold(0.0, f64::max);
     println!("held after {:.2} s; the head went to {furthest:.0}°", first as f64 * FRAME_PERIOD);
-    assert!(first as f64 * FRAME_PERIOD <= seconds, "held only in frame {first}");
-    assert!(steps[first..].iter().all(|(decision, _)| decision.held && decision.state == State::Searching));
+    assert!(first as f64 * FRAME_PERIOD <= seconds, "{trace:?}");
+    assert!(
+        steps[first..].iter().all(|(decision, _)| decision.held && decision.state == State::Searching),
+        "{trace:?}"
+    );
     steps.iter().rev().take(30).map(|&(_, pose)| pose).collect()
 }
 
@@ -126,7 +161,7 @@ fn a_jammed_head_is_held_whether_it_scans_or_pursues_and_is_never_called_miswire
 #[test]
 fn a_still_scene_and_a_base_that_turns_against_the_head_never_hold_it() {
     for (yaw_rate, seconds) in [(0.0, 2.0), (3.0, 6.0), (12.0, 3.0), (-40.0, 2.2)] {
-        let base = Base { yaw_rate, from: crate::geometry::Time(0.7), ..Base::default() };
+        let base = Base { yaw_rate, from: Time(0.7), ..Base::default() };
         let posters = vec![landscape(), cat(12.0, 8.0, 0.0, 0.0)];
         let steps = Run::new(Setup { base, ..setup() }, setup().calibrated(), posters).live(seconds);
         assert!(!is_ever_held(&steps) && steps.last().unwrap().0.state == State::Tracking, "{yaw_rate}°/s");
@@ -135,9 +170,9 @@ fn a_still_scene_and_a_base_that_turns_against_the_head_never_hold_it() {
 
 #[test]
 fn neither_a_blank_wall_nor_darkness_holds_the_head() {
-    let shaded = |x: u32, y: u32| Rgb([(200 - (x.abs_diff(200).pow(2) + y.abs_diff(150).pow(2)) / 600) as u8; 3]);
-    let (wall, darkness) = (RgbImage::from_fn(400, 300, shaded), RgbImage::from_pixel(400, 300, Rgb([8; 3])));
-    for blank in [wall, darkness] {
+    let shaded = |x: u32, y: u32| Rgb([(200 - (x.abs_diff(128).pow(2) + y.abs_diff(96).pow(2)) / 250) as u8; 3]);
+    let (wall, darkness) = (RgbImage::from_fn(256, 192, shaded), RgbImage::from_pixel(256, 192, Rgb([8; 3])));
+    for blank in [(wall, None), (darkness, None)] {
         let mut run = Run::calibrated(vec![landscape(), cat(12.0, 13.0, 0.0, 0.0)]);
         let picture = run.picture();
         assert_held(&run.frozen(1.0, &picture), 0.8);
@@ -149,6 +184,7 @@ fn neither_a_blank_wall_nor_darkness_holds_the_head() {
 
 #[test]
 fn a_target_before_a_blank_wall_is_pursued_under_a_burnt_in_clock() {
-    let steps = Run::calibrated(vec![cat(9.0, -20.0, 0.0, 10.0)]).through(4.0, with_noise_and_clock);
+    let steps = Run::calibrated(vec![cat(9.0, -20.0, 0.0, 10.0)])
+        .through(4.0, |run| with_noise_and_clock(run.picture(), run.frames));
     assert!(!is_ever_held(&steps) && steps.last().unwrap().0.state == State::Tracking);
 }

@@ -10,8 +10,7 @@ use crate::search::Policy;
 use crate::sim::{Base, ClosedLoop, FRAME_PERIOD, Path, Poster, Setup, World};
 use crate::teach::{self, Example, Role};
 
-pub(super) static NET: LazyLock<Arc<Net>> =
-    LazyLock::new(|| Arc::new(Net::new(Model::builtin().unwrap(), Device::Cpu).unwrap()));
+static NET: LazyLock<Arc<Net>> = LazyLock::new(|| Arc::new(Net::new(Model::builtin().unwrap(), Device::Cpu).unwrap()));
 
 fn asset(name: &str) -> std::path::PathBuf {
     std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("assets").join(name)
