@@ -1,10 +1,12 @@
 #!/bin/sh
-# Installs what is missing of a C compiler, libclang (for the V4L2 bindings), ffmpeg (for video files) and Rust.
+# Installs what is missing of a C compiler, libclang (for the V4L2 bindings), ffmpeg (for video files),
+# libheif (for HEIC and AVIF photos) and Rust.
 set -eu
 
 missing=""
 command -v cc >/dev/null || missing="$missing build-essential"
 command -v ffmpeg >/dev/null || missing="$missing ffmpeg"
+command -v heif-info >/dev/null || missing="$missing libheif-examples"
 command -v cargo >/dev/null || command -v curl >/dev/null || missing="$missing curl ca-certificates"
 if [ "$(uname)" = Linux ] && ! PATH="$PATH:/sbin" ldconfig -p | grep -q 'libclang[-.0-9]*\.so'; then
     missing="$missing libclang-dev"
@@ -18,6 +20,8 @@ if [ -n "$missing" ]; then
     echo "Installing:$missing" >&2
     sudo=$([ "$(id -u)" = 0 ] || echo sudo)
     $sudo apt-get update -qq
+    # Newer releases have libheif's HEVC decoder in a package of its own.
+    case "$missing" in *libheif*) missing="$missing $(apt-cache pkgnames libheif-plugin-libde265)" ;; esac
     # shellcheck disable=SC2086 # One word for each package.
     $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
 fi

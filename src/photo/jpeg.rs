@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, Seek};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use image::metadata::Orientation;
 use zune_core::bytestream::{ZByteReaderTrait, ZCursor};
 use zune_core::colorspace::ColorSpace;
@@ -10,9 +10,13 @@ use zune_core::options::DecoderOptions;
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::errors::DecodeErrors;
 
-use super::{CUT_SHORT, check_size, upright, zeroed};
+use super::{CUT_SHORT, Header, check_size, upright, zeroed};
 use crate::geometry::Size;
 use crate::picture::{Encoding, Format, Layout, Picture, Plane};
+
+const END_MARKER: [u8; 2] = [0xFF, 0xD9];
+/// The marker of a progressive frame. Those of the sequential ones come just before it.
+const PROGRESSIVE: u8 = 0xC2;
 
 /// What the strict decoder says when the pixels themselves are missing or wrong.
 const LOST_BLOCKS: [&str; 3] = ["Premature marker", "Bad Huffman Code", "past the end of the block"];
@@ -36,19 +40,25 @@ impl Colour {
     pub const PLANES: Self = Self::PlanesFrom(0);
 }
 
-/// The upright size.
-pub(super) fn size(source: impl BufRead + Seek) -> Result<Size> {
+pub(super) fn header(source: impl BufRead + Seek) -> Result<Header> {
     let (decoder, size) = read_header(source, Rigour::Forgiving).map_err(explain)?;
-    Ok(upright::size(size, orientation(&decoder)))
+    Ok(Header { size, orientation: orientation(&decoder), has_alpha: false })
 }
 
 /// Decodes into `buffer`'s memory, and turns the picture upright.
 ///
-/// A JPEG that lacks some of its blocks is an error. Bytes after its end are ignored, and one with no Huffman
-/// tables, as webcams send, gets the standard ones.
-pub(crate) fn decode(bytes: &[u8], colour: Colour, buffer: Vec<u8>) -> Result<Picture<'static>> {
+/// A JPEG that lacks some of its blocks is an error. Bytes after its end are ignored. Webcams may send one with no
+/// end marker, or with no Huffman tables, for which it gets the standard ones.
+pub(crate) fn decode(padded: &[u8], colour: Colour, buffer: Vec<u8>) -> Result<Picture<'static>> {
     // An unfinished download may be filled up with zeros, which would decode as blocks.
-    let bytes = &bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
+    let bytes = &padded[..padded.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
+    if !bytes.ends_with(&END_MARKER)
+        && let Some(frame) = unended_frame(bytes)
+    {
+        // The scan's own last byte may be a zero, which after 0xFF it has to be.
+        let scan = padded.get(..=bytes.len()).unwrap_or(bytes);
+        return decode_unended(scan, frame == PROGRESSIVE, colour, buffer).map_err(explain);
+    }
     match attempt(bytes, colour, Rigour::Strict, buffer) {
         Err(error) if error.downcast_ref().is_some_and(is_harmless) => {
             attempt(bytes, colour, Rigour::Forgiving, Vec::new())
@@ -56,6 +66,37 @@ pub(crate) fn decode(bytes: &[u8], colour: Colour, buffer: Vec<u8>) -> Result<Pi
         outcome => outcome,
     }
     .map_err(explain)
+}
+
+fn decode_unended(bytes: &[u8], is_progressive: bool, colour: Colour, buffer: Vec<u8>) -> Result<Picture<'static>> {
+    let ended = |filler: &[u8], buffer| attempt(&[bytes, filler, &END_MARKER].concat(), colour, Rigour::Strict, buffer);
+    let picture = ended(&[], buffer)?;
+    // The decoder reads zeros past the end of a progressive scan, and says nothing. A whole scan does not notice ones.
+    let ones = [0xFF, 0x00].repeat(8);
+    ensure!(!is_progressive || ended(&ones, Vec::new()).is_ok_and(|other| other == picture), CUT_SHORT);
+    Ok(picture)
+}
+
+/// The frame's marker, if there is no end marker though the scans that have begun cover every coefficient's last bit.
+fn unended_frame(mut rest: &[u8]) -> Option<u8> {
+    let (mut frame, mut missing) = (None, 0);
+    let starts_segment = |pair: &[u8]| pair[0] == 0xFF && !matches!(pair[1], 0x00 | 0x01 | 0xD0..=0xD8 | 0xFF);
+    while let Some(start) = rest.windows(2).position(starts_segment) {
+        let [_, marker @ (..=0xD8 | 0xDA..), high, low, ref after @ ..] = rest[start..] else { return None };
+        let length = usize::from(u16::from_be_bytes([high, low])).saturating_sub(2);
+        let (segment, after) = after.split_at_checked(length)?;
+        match (marker, segment) {
+            (0xC0..=PROGRESSIVE, &[_, _, _, _, _, components, ..]) => {
+                (frame, missing) = (Some(marker), 64 * i64::from(components));
+            }
+            (0xDA, &[components, .., first, last, bits]) if bits & 0x0F == 0 => {
+                missing -= i64::from(components) * (i64::from(last) - i64::from(first) + 1);
+            }
+            _ => {}
+        }
+        rest = after;
+    }
+    frame.filter(|_| missing == 0)
 }
 
 fn attempt(bytes: &[u8], colour: Colour, rigour: Rigour, buffer: Vec<u8>) -> Result<Picture<'static>> {

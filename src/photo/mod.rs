@@ -1,8 +1,10 @@
 //! Photos on disk, as upright pictures. A file's content decides its format, whatever its name says.
 
+mod heif;
 pub(crate) mod jpeg;
 #[cfg(test)]
 mod tests;
+mod tiff;
 mod upright;
 
 use std::fs::{self, File};
@@ -10,6 +12,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, RgbImage, RgbaImage, imageops};
 
 use crate::geometry::Size;
@@ -24,14 +27,31 @@ const MAX_DECODER_BYTES: u64 = 2 << 30;
 /// Below this, converting to RGB takes under a millisecond, and a search reads one plane faster than three.
 const LARGE_PIXELS: u32 = 4_000_000;
 
-const READABLE: &str = "JPEG, PNG, WebP, TIFF, BMP, GIF or PNM";
+const READABLE: &str = "JPEG, PNG, HEIC, AVIF, WebP, TIFF, BMP, GIF or PNM";
 const CUT_SHORT: &str = "the file is cut short; copy or download it again";
 
 /// Names of pictures. Those that cannot be decoded are here too, so that they are reported rather than passed over.
-pub(crate) const EXTENSIONS: [&str; 18] = [
+pub(crate) const EXTENSIONS: [&str; 19] = [
     "jpg", "jpeg", "jpe", "jfif", "png", "webp", "tif", "tiff", "bmp", "gif", "pnm", "ppm", "pgm", "pbm", "heic",
-    "heif", "avif", "jxl",
+    "heif", "hif", "avif", "jxl",
 ];
+
+/// What decodes a file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Codec {
+    Jpeg,
+    /// HEIC and AVIF.
+    Heif,
+    Other(ImageFormat),
+}
+
+/// What a file says before its pixels.
+struct Header {
+    /// As stored.
+    size: Size,
+    orientation: Orientation,
+    has_alpha: bool,
+}
 
 /// Reads a photo for the retina. A large JPEG stays in its own YUV planes, which is faster.
 pub fn open(path: &Path) -> Result<Picture<'static>> {
@@ -56,14 +76,11 @@ pub fn open_rgba(path: &Path) -> Result<RgbaImage> {
 /// `None` for a picture with no alpha, of which it reads only the header.
 fn cut_out(path: &Path) -> Result<Option<RgbaImage>> {
     let with_alpha = || {
-        let mut file = BufReader::new(file(path)?);
-        let format = format(file.fill_buf()?)?;
-        let decoder = (format != ImageFormat::Jpeg).then(|| decoder(file, format)).transpose()?;
-        let Some(mut decoder) = decoder.filter(|decoder| decoder.color_type().has_alpha()) else {
+        if !header(path)?.has_alpha {
             return Ok(None);
-        };
-        let orientation = decoder.orientation().map_err(explain)?;
-        let mut image = DynamicImage::from_decoder(decoder).map_err(explain)?;
+        }
+        let (codec, bytes) = contents(path)?;
+        let (mut image, orientation) = decode(bytes, codec)?;
         ensure!(!image.as_bytes().is_empty(), "it has no pixels");
         image.apply_orientation(orientation);
         anyhow::Ok(Some(image.into_rgba8()))
@@ -81,18 +98,8 @@ pub fn open_on_white(path: &Path) -> Result<RgbImage> {
 
 /// The upright size, from the header alone.
 pub fn size(path: &Path) -> Result<Size> {
-    let from_header = || {
-        let mut file = BufReader::new(file(path)?);
-        match format(file.fill_buf()?)? {
-            ImageFormat::Jpeg => jpeg::size(file),
-            format => {
-                let mut decoder = decoder(file, format)?;
-                let (width, height) = decoder.dimensions();
-                Ok(upright::size(Size::new(width, height), decoder.orientation().map_err(explain)?))
-            }
-        }
-    };
-    from_header().with_context(|| cannot_read(path))
+    let Header { size, orientation, .. } = header(path).with_context(|| cannot_read(path))?;
+    Ok(upright::size(size, orientation))
 }
 
 /// A folder's pictures, by their extensions, in natural order: `2.jpg` comes before `10.JPG`.
@@ -121,29 +128,49 @@ fn file(path: &Path) -> Result<File> {
     Ok(File::open(path)?)
 }
 
-fn read(path: &Path, colour: jpeg::Colour) -> Result<Picture<'static>> {
-    let decode = || {
-        let mut file = BufReader::new(file(path)?);
-        let format = format(file.fill_buf()?)?;
-        let mut bytes = Vec::with_capacity(file.get_ref().metadata()?.len() as usize);
-        file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
-        match format {
-            ImageFormat::Jpeg => jpeg::decode(&bytes, colour, Vec::new()),
-            _ => decode_other(&bytes, format),
-        }
+fn header(path: &Path) -> Result<Header> {
+    let mut file = BufReader::new(file(path)?);
+    let format = match codec(file.fill_buf()?)? {
+        Codec::Jpeg => return jpeg::header(file),
+        Codec::Heif => return heif::header(path),
+        Codec::Other(format) => format,
     };
-    decode().with_context(|| cannot_read(path))
+    if format == ImageFormat::Tiff {
+        match tiff::header(&mut file)? {
+            Some(header) => return Ok(header),
+            None => file.rewind()?,
+        }
+    }
+    let mut decoder = decoder(file, format)?;
+    let ((width, height), has_alpha) = (decoder.dimensions(), decoder.color_type().has_alpha());
+    Ok(Header { size: Size::new(width, height), orientation: decoder.orientation().map_err(explain)?, has_alpha })
 }
 
-/// The format that a file's first bytes announce.
-fn format(start: &[u8]) -> Result<ImageFormat> {
+fn contents(path: &Path) -> Result<(Codec, Vec<u8>)> {
+    let mut file = BufReader::new(file(path)?);
+    let codec = codec(file.fill_buf()?)?;
+    let mut bytes = Vec::with_capacity(file.get_ref().metadata()?.len() as usize);
+    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+    Ok((codec, bytes))
+}
+
+fn read(path: &Path, colour: jpeg::Colour) -> Result<Picture<'static>> {
+    let picture = contents(path).and_then(|(codec, bytes)| match codec {
+        Codec::Jpeg => jpeg::decode(&bytes, colour, Vec::new()),
+        _ => decode(bytes, codec).and_then(|(image, orientation)| upright::picture(opaque(image)?, orientation)),
+    });
+    picture.with_context(|| cannot_read(path))
+}
+
+/// Goes by a file's first bytes.
+fn codec(start: &[u8]) -> Result<Codec> {
     ensure!(!start.is_empty(), "the file is empty");
     let unsupported = match (image::guess_format(start), start.get(4..12)) {
-        (Ok(ImageFormat::Avif), _) => "AVIF".to_owned(),
-        (Ok(format), _) if format.reading_enabled() => return Ok(format),
-        (Ok(format), _) => format!("{format:?}").to_uppercase(),
-        (_, Some(b"ftypheic" | b"ftypheix" | b"ftyphevc" | b"ftypmif1" | b"ftypmsf1")) => "HEIC".to_owned(),
+        _ if heif::is_one(start) => return Ok(Codec::Heif),
+        (Ok(ImageFormat::Jpeg), _) => return Ok(Codec::Jpeg),
         (_, Some([b'f', b't', b'y', b'p', ..])) => bail!("it is a video, not a picture; play it with --camera"),
+        (Ok(format), _) if format.reading_enabled() => return Ok(Codec::Other(format)),
+        (Ok(format), _) => format!("{format:?}").to_uppercase(),
         (_, Some([b'J', b'X', b'L', ..])) => "JPEG XL".to_owned(),
         _ if start.starts_with(&[0xFF, 0x0A]) => "JPEG XL".to_owned(),
         _ => bail!("it is not a {READABLE} picture"),
@@ -187,18 +214,32 @@ fn decoder<'a>(source: impl BufRead + Seek + 'a, format: ImageFormat) -> Result<
     Ok(decoder)
 }
 
-/// Alpha is dropped, which leaves the colours that the file stores.
-fn decode_other(bytes: &[u8], format: ImageFormat) -> Result<Picture<'static>> {
+/// The pixels as stored, and how to turn them upright.
+fn decode(mut bytes: Vec<u8>, codec: Codec) -> Result<(DynamicImage, Orientation)> {
+    let format = match codec {
+        Codec::Jpeg => ImageFormat::Jpeg,
+        Codec::Heif => return Ok((heif::decode(&bytes)?, Orientation::NoTransforms)),
+        Codec::Other(format) => format,
+    };
+    if format == ImageFormat::Tiff
+        && let Some(header) = tiff::header(Cursor::new(&bytes))?
+    {
+        return Ok((tiff::decode(&mut bytes)?, header.orientation));
+    }
     let mut decoder = decoder(Cursor::new(bytes), format)?;
     let orientation = decoder.orientation().map_err(explain)?;
-    let image = DynamicImage::from_decoder(decoder).map_err(explain)?;
+    Ok((DynamicImage::from_decoder(decoder).map_err(explain)?, orientation))
+}
+
+/// Alpha is dropped, which leaves the colours that the file stores.
+fn opaque(image: DynamicImage) -> Result<Picture<'static>> {
     let size = Size::new(image.width(), image.height());
     let (format, pixels) = if image.color().has_color() {
         (Format::Rgb, image.into_rgb8().into_raw())
     } else {
         (Format::Grey, image.into_luma8().into_raw())
     };
-    upright::picture(Picture::new(Layout::tight(format, size), pixels)?, orientation)
+    Picture::new(Layout::tight(format, size), pixels)
 }
 
 fn explain(error: ImageError) -> anyhow::Error {

@@ -1,7 +1,6 @@
-//! The files in `samples/` are [`ramp`], as libjpeg and libpng write it in forms that the `image` crate cannot.
+//! The files in `samples/` are [`ramp`], as libjpeg, libpng, libtiff and libheif write it in forms that the `image` crate cannot.
 
 use image::codecs::jpeg::JpegEncoder;
-use image::metadata::Orientation;
 use proptest::prelude::*;
 
 use super::*;
@@ -147,6 +146,55 @@ fn a_cut_jpeg_is_an_error_though_zeros_or_an_end_marker_follow() {
     }
 }
 
+/// Baseline and progressive, each with and without restart markers.
+fn small_jpegs() -> impl Iterator<Item = Vec<u8>> {
+    let encode = |(progressive, restart_interval)| {
+        let mut bytes = Vec::new();
+        let mut encoder = jpeg_encoder::Encoder::new(&mut bytes, 85);
+        encoder.set_progressive(progressive);
+        encoder.set_restart_interval(restart_interval);
+        encoder.encode(&ramp(Size::new(48, 48)), 48, 48, jpeg_encoder::ColorType::Rgb).unwrap();
+        bytes
+    };
+    [(false, 0), (false, 1), (false, 3), (true, 0), (true, 3)].map(encode).into_iter().chain([PROGRESSIVE.into()])
+}
+
+#[test]
+fn a_jpeg_with_no_end_marker_is_read_only_if_it_is_whole() {
+    for (sample, whole) in small_jpegs().enumerate() {
+        for colour in [jpeg::Colour::PLANES, jpeg::Colour::Interpolated] {
+            let decode = |bytes: &[u8]| jpeg::decode(bytes, colour, Vec::new());
+            let (expected, unended) = (decode(&whole).unwrap(), &whole[..whole.len() - 2]);
+            for tail in [&[][..], &[0xFF], &[0; 64]] {
+                assert!(decode(&[unended, tail].concat()).unwrap() == expected, "sample {sample}");
+            }
+            for kept in 0..unended.len() {
+                let is_wrong = decode(&whole[..kept]).is_ok_and(|picture| picture != expected);
+                assert!(!is_wrong, "sample {sample} passes with {kept} of {} bytes", whole.len());
+            }
+        }
+    }
+}
+
+#[test]
+fn a_tiff_may_have_a_palette_alpha_beside_grey_or_ycbcr() {
+    let palette = image::load_from_memory(include_bytes!("samples/palette.png")).unwrap().to_rgb8();
+    assert_shows(include_bytes!("samples/palette.tif"), &palette, 0);
+    let bars = RgbImage::from_fn(5, 3, |_, y| [[255, 0, 0], [0, 128, 0], [0, 0, 255]][y as usize].into());
+    assert_shows(include_bytes!("samples/palette-4-bit-turned.tif"), &bars, 0);
+    assert_shows(include_bytes!("samples/ycbcr.tif"), &ramp(SMALL), 8);
+    let grey = on_disk(include_bytes!("samples/grey-alpha.tif"), open_rgba).unwrap();
+    assert_eq!(grey, RgbaImage::from_pixel(4, 2, [90, 90, 90, 200].into()));
+}
+
+#[test]
+fn heic_and_avif_come_out_upright() {
+    let turned = include_bytes!("samples/tiled-turned.heic");
+    assert_shows(turned, &imageops::rotate90(&ramp(Size::new(128, 64))), 16);
+    assert!(error(&turned[..turned.len() - 40]).contains("cut short"));
+    assert_shows(include_bytes!("samples/ramp.avif"), &ramp(Size::new(64, 64)), 16);
+}
+
 #[test]
 fn stray_bytes_between_segments_are_forgiven() {
     let tables = LARGE_420.windows(2).position(|marker| marker == [0xFF, 0xDB]).unwrap();
@@ -161,8 +209,8 @@ fn each_bad_file_names_its_cause() {
     let cases: [(&[u8], &str); 7] = [
         (b"", "is empty"),
         (b"<html>404</html>", "not a JPEG"),
-        (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "HEIC"),
-        (b"\0\0\0\x1Cftypavif\0\0\0\0avifmif1", "AVIF"),
+        (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "libheif"),
+        (b"\0\0\0\x0CJXL \r\n\x87\n", "JPEG XL"),
         (b"\0\0\0\x18ftypisom\0\0\0\0isomiso2", "a video"),
         (b"P6 60000 60000 255 ", "60000x60000 it is too large"),
         (&huge, "61680x61680 it is too large"),
@@ -197,7 +245,7 @@ proptest! {
         let mut bytes = whole.to_vec();
         *place.get_mut(&mut bytes) = byte;
         if let Ok(picture) = jpeg::decode(&bytes, jpeg::Colour::PLANES, Vec::new()) {
-            prop_assert_eq!(picture.size(), jpeg::size(Cursor::new(&bytes)).unwrap());
+            prop_assert_eq!(picture.size(), jpeg::header(Cursor::new(&bytes)).unwrap().size);
         }
     }
 }
