@@ -5,13 +5,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use fovea_edge::dataset::Dataset;
+use fovea_edge::file;
 use fovea_edge::net::Metadata;
 use safetensors::SafeTensors;
 use serde::{Deserialize, Serialize};
 
 use crate::onnx::Padding;
 use crate::weights::Weights;
-use crate::{export, files};
+use crate::{calibration, export, files};
 
 /// Its name in a run's folder.
 pub const FILE: &str = "checkpoint.safetensors";
@@ -51,11 +53,25 @@ pub struct Export {
     /// The ONNX file to write
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
+    /// Photos with boxes, which the run did not learn from, on which to fit the targets' thresholds
+    #[arg(long, value_name = "DATASET")]
+    check: Option<PathBuf>,
+    /// Names in those photos that are animals, though WordNet's table lacks them
+    #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "check")]
+    animals: Vec<String>,
 }
 
 impl Export {
     pub fn run(self) -> Result<()> {
-        let (header, weights) = load(&if self.run.is_dir() { self.run.join(FILE) } else { self.run })?;
-        export::save(&export::to_net(&weights, header.padding, &header.metadata)?, &self.out)
+        let checkpoint = if self.run.is_dir() { self.run.join(FILE) } else { self.run };
+        file::check_distinct(&checkpoint, &self.out)?;
+        file::check_writable(&self.out)?;
+        let (Header { padding, mut metadata, .. }, weights) = load(&checkpoint)?;
+        if let Some(check) = &self.check {
+            metadata.calibration.clear();
+            let net = export::to_net(&weights, padding, &metadata)?;
+            metadata.calibration = calibration::fit(&net, Some(&Dataset::open(check, None)?), &self.animals)?;
+        }
+        export::save(&export::to_net(&weights, padding, &metadata)?, &self.out)
     }
 }

@@ -1,7 +1,6 @@
 //! Reads weights from a file or from Hugging Face, and writes results.
 
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -47,16 +46,7 @@ fn download(model: &str) -> Result<PathBuf> {
 
 /// Writes atomically, and makes the folder if need be.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || -> Result<()> {
-        let path = std::path::absolute(path)?;
-        let folder = path.parent().context("that is not a file's name")?;
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        Ok(file.persist(&path).map(drop)?)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    fovea_edge::file::replace(path, bytes).with_context(|| format!("cannot write {}", path.display()))
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use fovea_edge::net::{Calibration, Metadata};
 use fovea_edge::retina::Retina;
-use fovea_edge::text;
+use fovea_edge::{file, text};
 
 use crate::export;
 use crate::onnx::Padding;
@@ -67,6 +67,7 @@ impl Retinas {
 
 impl Import {
     pub fn run(self) -> Result<()> {
+        file::check_distinct(&self.weights, &self.out)?;
         let weights = Weights::load(&self.weights)?;
         let headed = weights.has("maps");
         let retinas = self.retina.unwrap_or(if headed { Retinas::Smooth } else { Retinas::Cartesian });

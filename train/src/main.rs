@@ -1,5 +1,6 @@
 //! Host tools that import, train and export fovea-edge models.
 
+mod calibration;
 mod checkpoint;
 mod export;
 mod files;

@@ -103,7 +103,7 @@ impl Paper {
             let name = source.file_name().unwrap_or_default().to_string_lossy();
             let name = name.trim_end_matches(".safetensors").trim_end_matches(".pth").to_owned();
             ensure!(networks.iter().all(|(other, _)| *other != name), "two of --from are called {name}; rename one");
-            networks.push((name, resnet::load(source)?.0));
+            networks.push((name, resnet::load(source)?));
         }
         for (name, mut weights) in networks {
             weights.0.retain(|name, _| !resnet::is_head(name));

@@ -1,14 +1,13 @@
 //! `fovea-train train`: teaches the net *where* from DINOv2's labels, and *what* from a Cartesian ResNet.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use fovea_edge::dataset::Dataset;
-use fovea_edge::eval::pointing::{Mask, Pointing};
-use fovea_edge::eval::{Coverage, Rate, Staging, Survey};
-use fovea_edge::net::{Metadata, Model, Net, Target};
+use fovea_edge::eval::{Coverage, Rate};
+use fovea_edge::net::{Calibration, Metadata, Model, Net, Target};
 use fovea_edge::retina::Retina;
-use fovea_edge::search::{self, Policy};
 use rand::rngs::StdRng;
 use serde_json::{Value, json};
 use tch::{Reduction, Tensor};
@@ -20,9 +19,9 @@ use super::optimiser::{Optimiser, Rule};
 use super::resnet::{self, ResNet, STATE};
 use super::run::{self, Course, Lesson, Run};
 use super::{dino, photos, tensors};
-use crate::files;
 use crate::import::Retinas;
 use crate::onnx::Padding;
+use crate::{calibration, files};
 
 const RETINAS: [Retina; 5] = [Retina::WIDE, Retina::NARROW, Retina::WIDE, Retina::TINY, Retina::WIDE];
 /// The rates for a net with a new head, and for one that is trained already.
@@ -67,7 +66,8 @@ pub struct Train {
     /// The weight of the animal map's peak being on an animal
     #[arg(long, default_value_t = 1.5, value_name = "WEIGHT", value_parser = run::weight)]
     pointing: f64,
-    /// Other photos, with boxes, on which to measure pointing at `animal` at each checkpoint
+    /// Other photos, with boxes, on which to measure pointing at `animal` at each checkpoint, and to fit the
+    /// targets' thresholds at the end
     #[arg(long, value_name = "DATASET")]
     check: Option<PathBuf>,
     /// The ResNet whose `fc` the net has
@@ -118,21 +118,19 @@ impl Train {
 
     /// The net to start from, its model's metadata, and whether its head is new.
     fn first_net(&self, machine: Machine) -> Result<(ResNet, Metadata, bool)> {
-        let shipped =
-            || Model::builtin().and_then(|model| Ok((tensors::unpack(&model)?, Some(model.metadata().clone()))));
-        let (weights, metadata) = self.from.as_deref().map_or_else(shipped, resnet::load)?;
+        let shipped = || tensors::unpack(&Model::builtin()?);
+        let weights = self.from.as_deref().map_or_else(shipped, resnet::load)?;
         let (mut net, new_head) = (ResNet::new(&weights, Padding::Wrap, machine), !weights.has("maps"));
         if new_head {
             machine::reseed(self.run.seed, u64::MAX);
             net.add_head();
         }
-        let calibration = metadata.map(|metadata| metadata.calibration).unwrap_or_default();
-        let metadata = Metadata { calibration, ..Retinas::Smooth.metadata(&net.tensors.weights()?) };
+        let metadata = Retinas::Smooth.metadata(&net.tensors.weights()?);
         Ok((net, metadata, new_head))
     }
 
     fn teacher(&self, net: &ResNet, machine: Machine) -> Result<ResNet> {
-        let teacher = ResNet::new(&resnet::load(&self.teacher)?.0, Padding::Zeros, machine);
+        let teacher = ResNet::new(&resnet::load(&self.teacher)?, Padding::Zeros, machine);
         let [ours, theirs] = [net, &teacher].map(|net| net.tensors["fc.weight"].flatten(0, -1));
         ensure!(
             ours.size() == theirs.size() && ours.allclose(&theirs, 1e-2, 1e-3, false),
@@ -215,19 +213,16 @@ impl Course for Recipe<'_> {
 
     fn check(&self, net: &Net) -> Result<Vec<(&'static str, Rate)>> {
         let Some(dataset) = &self.check else { return Ok(Vec::new()) };
-        let pointing = Pointing {
-            net,
-            search: &|picture, target| search::locate(net, picture, target, &Policy::default()),
-            target: Some(&Target::resolve("animal", net.metadata())?),
-            also: &self.options.photos.animals,
-            mask: Mask::Boxes,
-            staging: Staging::default(),
-        };
-        let (scores, _) = pointing.run(Survey { dataset, limit: None }, |_| Ok(()))?;
+        let animal = Target::resolve("animal", net.metadata())?;
+        let scores = calibration::pointing(net, &animal, dataset, &self.options.photos.animals)?;
         Ok(vec![
             ("pointing", scores.all.right),
             ("always the centre", scores.all.centre_baseline),
             ("false alarms", scores.false_alarms),
         ])
+    }
+
+    fn calibration(&self, net: &Net) -> Result<BTreeMap<String, Calibration>> {
+        calibration::fit(net, self.check.as_ref(), &self.options.photos.animals)
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use fovea_edge::net::{Metadata, Model};
+use fovea_edge::net::Model;
 use tch::{Kind, Tensor};
 
 use super::labels::{EMBEDDING, MAPS};
@@ -23,16 +23,15 @@ const HEAD: [&str; 3] = ["up", "maps", "embedding"];
 /// What a checkpoint's names begin with, where they are not the net's.
 pub const STATE: &str = "state.";
 
-/// Takes one of our models, a safetensors file or `hf:OWNER/NAME`. Only a model has metadata.
-pub fn load(source: &Path) -> Result<(Weights, Option<Metadata>)> {
+/// Takes one of our models, a safetensors file or `hf:OWNER/NAME`.
+pub fn load(source: &Path) -> Result<Weights> {
     if source.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("onnx")) {
-        let model = Model::load(source)?;
-        return Ok((tensors::unpack(&model)?, Some(model.metadata().clone())));
+        return tensors::unpack(&Model::load(source)?);
     }
     let weights = Weights::load(source)?;
     let check = export::to_net(&weights, Padding::Zeros, &Retinas::Cartesian.metadata(&weights));
     check.with_context(|| format!("{} is not an ImageNet ResNet", source.display()))?;
-    Ok((weights, None))
+    Ok(weights)
 }
 
 pub fn is_head(name: &str) -> bool {

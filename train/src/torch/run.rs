@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use fovea_edge::eval::{Mean, Rate};
-use fovea_edge::net::{Metadata, Net};
+use fovea_edge::net::{Calibration, Metadata, Net};
 use rand::rngs::StdRng;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
@@ -64,6 +64,11 @@ pub trait Course {
 
     /// Measures the model on photos that it does not learn from, if there are any.
     fn check(&self, net: &Net) -> Result<Vec<(&'static str, Rate)>>;
+
+    /// Fits the finished model's thresholds, if it has maps.
+    fn calibration(&self, _: &Net) -> Result<BTreeMap<String, Calibration>> {
+        Ok(BTreeMap::new())
+    }
 }
 
 /// A short name for a list of photos, whatever folder it is given from.
@@ -89,9 +94,6 @@ impl Run<'_> {
         self.resume(course, &mut header)?;
         let (mut progress, mut means) =
             (Progress::new("step", header.step, course.steps()), BTreeMap::<_, Mean>::new());
-        if header.step == course.steps() {
-            self.export()?;
-        }
         while header.step < course.steps() {
             let mut random = machine::reseed(self.options.seed, header.step as u64);
             let Lesson { losses, rate } = course.lesson(&mut self.net, header.step, &mut random)?;
@@ -107,6 +109,9 @@ impl Run<'_> {
                 self.save(course, &header, std::mem::take(&mut means))?;
             }
         }
+        let net = export::to_net(&self.net.tensors.weights()?, header.padding, &header.metadata)?;
+        header.metadata.calibration = course.calibration(&net)?;
+        self.store(course, &header)?;
         Ok(self.net)
     }
 
@@ -149,16 +154,17 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn export(&self) -> Result<Net> {
-        let net = export::to_net(&self.net.tensors.weights()?, self.net.padding, &self.metadata)?;
-        export::save(&net, &self.folder.join("model.onnx")).map(|()| net)
-    }
-
     /// Exporting comes first, since it refuses weights that have overflowed.
-    fn save(&self, course: &dyn Course, header: &Header, losses: BTreeMap<&str, Mean>) -> Result<()> {
-        let net = self.export()?;
+    fn store(&self, course: &dyn Course, header: &Header) -> Result<Net> {
+        let net = export::to_net(&self.net.tensors.weights()?, header.padding, &header.metadata)?;
+        export::save(&net, &self.folder.join("model.onnx"))?;
         let entries = HashMap::from([(checkpoint::HEADER_KEY.to_owned(), serde_json::to_string(header)?)]);
         files::write(&self.folder.join(checkpoint::FILE), &self.tensors(course).serialise(Some(entries))?)?;
+        Ok(net)
+    }
+
+    fn save(&self, course: &dyn Course, header: &Header, losses: BTreeMap<&str, Mean>) -> Result<()> {
+        let net = self.store(course, header)?;
         let checks = BTreeMap::from_iter(course.check(&net)?);
         checks.iter().for_each(|(name, rate)| log::info!("step {}: {name} {rate}", header.step));
         let losses: BTreeMap<_, _> = losses.into_iter().map(|(name, loss)| (name, loss.mean)).collect();

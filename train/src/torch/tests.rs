@@ -177,7 +177,7 @@ fn fine_tuning_changes_the_shipped_model_and_keeps_it_working() {
     command("export --out", &[&exported, run.path()]).unwrap();
     let [shipped, tuned] = [Model::builtin().unwrap(), Model::load(&exported).unwrap()];
     assert!(tuned.bytes() == std::fs::read(run.path().join("model.onnx")).unwrap());
-    assert_eq!(tuned.metadata(), shipped.metadata());
+    assert_eq!(tuned.metadata(), &net::Metadata { calibration: Default::default(), ..shipped.metadata().clone() });
     let [shipped, tuned] = [shipped, tuned].map(|model| tensors::unpack(&model).unwrap().0);
     assert!(shipped["fc.weight"] == tuned["fc.weight"] && shipped["maps.weight"] != tuned["maps.weight"]);
 }
