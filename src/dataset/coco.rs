@@ -102,7 +102,7 @@ impl Coco {
 
     pub fn open(file: &Path) -> Result<Self> {
         let mut names = HashMap::new();
-        each(file, "categories", |Category { id, name }| drop(names.insert(id, name)))?;
+        each(file, "categories", |Category { id, name }| drop(names.insert(id, name.trim().to_owned())))?;
         let beside = std::path::absolute(file)?.with_file_name("");
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();
         let split = stem.rsplit(['_', '-']).next().unwrap_or_default();
@@ -172,11 +172,12 @@ impl Coco {
     }
 }
 
-/// A file that is named as COCO's are may be empty or damaged, and is then left to be reported.
+/// An empty file that is named as an export is may have been COCO, so it is left to be reported.
 fn looks_like_coco(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_named_so = name.ends_with(".coco.json") || name.starts_with("instances_");
-    is_named_so || labels::kind(file) == Some(Kind::Coco)
+    let is_export =
+        ["coco", "instances", "annotation", "result", "train", "val"].iter().any(|word| name.contains(word));
+    is_export && file.metadata().is_ok_and(|file| file.len() == 0) || labels::kind(file) == Some(Kind::Coco)
 }
 
 /// Hands over each item of the file's top-level list `key`, and keeps none.

@@ -69,7 +69,11 @@ pub fn kind(file: &Path) -> Option<Kind> {
     let start = crate::text::read_from(source.take(START_BYTES), 1).ok()?.to_lowercase();
     let has_key = |key: &&str| start.contains(&format!("\"{key}\""));
     let has_all = |keys: &[&str]| keys.iter().all(has_key);
+    // A failed save leaves an empty file beside its photo.
+    let is_lost = start.trim().is_empty() && files::photo_beside(file).is_some();
     match files::extension(file).as_str() {
+        "xml" if is_lost => Some(Kind::Voc),
+        "json" if is_lost => Some(Kind::LabelMe),
         "xml" if start.contains("<annotations") => Some(Kind::Other),
         "xml" => start.contains("<annotation").then_some(Kind::Voc),
         "json" if has_all(&["shapes", "points"]) || has_all(&["shapes", "imagepath"]) => Some(Kind::LabelMe),

@@ -249,6 +249,16 @@ fn other_files_among_photos_change_nothing() {
 }
 
 #[test]
+fn an_empty_file_of_labels_is_reported() {
+    for name in ["a.xml", "a.json", "result.json"] {
+        let root = folder(&[("a.jpg", "")]);
+        fs::write(root.path().join(name), "").unwrap();
+        let error = Dataset::open(root.path(), None).and_then(|set| set.samples().next().unwrap()).unwrap_err();
+        assert!(format!("{error:#}").contains(name), "{error:#}");
+    }
+}
+
+#[test]
 fn labelme_outlines_and_circles_give_their_boxes() {
     let json = r#"{"shapes": [{"label": "dog", "points": [[25, 0], [75, 5], [50, 25]]},
         {"label": "ball", "points": [[20, 20], [23, 24]], "shape_type": "circle"}]}"#;

@@ -46,7 +46,7 @@ pub fn is_one(path: &Path, text: &str) -> bool {
 }
 
 fn is_ini(text: &str) -> bool {
-    text.lines().any(|line| line.trim().eq_ignore_ascii_case("camera matrix"))
+    text.split(['\n', '\r']).any(|line| line.trim().eq_ignore_ascii_case("camera matrix"))
 }
 
 pub fn parse(text: &str) -> Result<Lens> {
@@ -164,7 +164,7 @@ fn yaml_entries(text: &str) -> Result<Vec<Entry>> {
 fn ini_entries(text: &str) -> Result<Vec<Entry>> {
     const MAX_LINES: usize = 1000;
     let mut entries = Vec::<Entry>::new();
-    for (line, content) in (1..).zip(text.lines()) {
+    for (line, content) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
         ensure!(line <= MAX_LINES, "it has over {MAX_LINES} lines, too many for a lens file");
         let content = content.split(['#', ';']).next().unwrap_or_default().trim();
         if content.starts_with(char::is_alphabetic) {
