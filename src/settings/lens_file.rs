@@ -50,6 +50,7 @@ fn is_ini(text: &str) -> bool {
 }
 
 pub fn parse(text: &str) -> Result<Lens> {
+    let text = &text.replace("\r\n", "\n").replace('\r', "\n");
     let entries = if text.trim_start().starts_with('<') {
         xml_entries(text)?
     } else if is_ini(text) {
@@ -164,7 +165,7 @@ fn yaml_entries(text: &str) -> Result<Vec<Entry>> {
 fn ini_entries(text: &str) -> Result<Vec<Entry>> {
     const MAX_LINES: usize = 1000;
     let mut entries = Vec::<Entry>::new();
-    for (line, content) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
+    for (line, content) in (1..).zip(text.lines()) {
         ensure!(line <= MAX_LINES, "it has over {MAX_LINES} lines, too many for a lens file");
         let content = content.split(['#', ';']).next().unwrap_or_default().trim();
         if content.starts_with(char::is_alphabetic) {

@@ -206,7 +206,7 @@ fn the_ini_of_ross_calibrator_gives_the_lens_of_its_yaml() {
                rectification\n1 0 0\n0 1 0\n0 0 1\n\nprojection\n490 0 320 0\n0 490 180 0\n0 0 1 0\n";
     let yaml = "image_width: 640\nimage_height: 360\ncamera_matrix: [500, 0, 320, 0, 501, 180, 0, 0, 1]\n\
                 distortion_coefficients: [-0.1, 0.02, 0.003, 0, 0]";
-    assert_eq!(lens("ost.txt", &ini.replace('\n', "\r\n")).unwrap(), lens("ost.yaml", yaml).unwrap());
+    assert_eq!(lens("ost.txt", &ini.replace('\n', "\r")).unwrap(), lens("ost.yaml", yaml).unwrap());
     assert_says(lens("ost.txt", &ini.repeat(2)), "second camera");
     assert_says(lens("ost.ini", &ini.replace("0.003 ", "")), "give ost.yaml");
 }
