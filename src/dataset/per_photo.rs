@@ -11,11 +11,13 @@ use crate::photo;
 const LISTS: &str = "ImageSets/Main";
 const IMAGENET: (&str, &str) = ("Annotations/CLS-LOC", "Data/CLS-LOC");
 
+type Parse = fn(&str) -> Result<(Frame, Vec<Object>)>;
+
 #[derive(Clone, Copy, Debug)]
 struct Format {
     extension: &'static str,
     is_one: fn(&Path) -> bool,
-    parse: fn(&str) -> Result<(Frame, Vec<Object>)>,
+    parse: Parse,
 }
 
 const VOC: Format = Format { extension: "xml", is_one: |path| files::extension(path) == "xml", parse: voc::parse };
