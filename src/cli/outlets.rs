@@ -11,7 +11,8 @@ use fovea_edge::logbook::{Frames, Header, LogSettings, Logbook};
 use fovea_edge::mqtt::{Broker, Publisher};
 use fovea_edge::net::Net;
 use fovea_edge::robot::{Moment, Perception, Stop};
-use fovea_edge::view::{self, Board, LiveView, Order, ViewAddress};
+use fovea_edge::trial::Progress;
+use fovea_edge::view::{self, Command, LiveView, RunState, SharedStatus, ViewAddress};
 
 const MQTT_PASSWORD: &str = "FOVEA_MQTT_PASSWORD";
 
@@ -59,7 +60,7 @@ pub struct Outlets {
     pub logbook: Option<Logbook>,
     publisher: Option<Publisher>,
     view: Option<LiveView>,
-    pub board: Board,
+    pub status: SharedStatus,
     #[cfg(target_os = "linux")]
     _display: Option<view::Display>,
 }
@@ -67,19 +68,19 @@ pub struct Outlets {
 impl OutletFlags {
     /// Call it before the head is opened, and then [`Self::begin`].
     pub fn open(&self, net: &Arc<Net>, stop: &Stop) -> Result<Outlets> {
-        let (board, name) = (Board::default(), self.name.as_deref().unwrap_or("robot"));
+        let (status, name) = (SharedStatus::default(), self.name.as_deref().unwrap_or("robot"));
         self.log_settings().iter().try_for_each(LogSettings::check).map_err(NeedsPerson)?;
         let broker = self.mqtt.as_ref().map(|address| Broker::parse(address, std::env::var(MQTT_PASSWORD).ok()));
         let broker = broker.transpose().map_err(NeedsPerson)?;
-        let serve = |address| LiveView::start(address, name, board.clone(), Arc::clone(net), stop.clone());
+        let serve = |address| LiveView::start(address, name, status.clone(), Arc::clone(net), stop.clone());
         let view = self.view.map(serve).transpose()?;
         Ok(Outlets {
             #[cfg(target_os = "linux")]
-            _display: self.display.as_ref().map(|path| view::Display::start(path, board.clone())).transpose()?,
+            _display: self.display.as_ref().map(|path| view::Display::start(path, status.clone())).transpose()?,
             publisher: broker.map(|broker| Publisher::start(broker, name)).transpose()?,
             logbook: None,
             view,
-            board,
+            status,
         })
     }
 
@@ -117,14 +118,34 @@ impl Outlets {
     pub fn show(&mut self, moment: &Arc<Moment>) {
         self.logbook.iter_mut().for_each(|logbook| logbook.step(moment));
         self.publisher.iter_mut().for_each(|publisher| publisher.step(moment));
-        self.board.show(moment, self.logbook.as_ref().and_then(Logbook::trouble));
+        self.status.set_moment(moment);
+        self.show_warnings();
+    }
+
+    pub fn show_series(&self, progress: Progress) {
+        self.show_warnings();
+        self.status.set_series(progress);
+    }
+
+    fn show_warnings(&self) {
+        let log = self.logbook.as_ref().and_then(Logbook::trouble);
+        self.status.set_warnings(log.into_iter().map(str::to_owned).collect());
     }
 
     pub fn camera_away(&mut self) {
         self.publisher.iter_mut().for_each(Publisher::camera_away);
     }
 
-    pub fn order(&self) -> Option<Order> {
-        self.view.as_ref()?.order()
+    pub fn command(&self) -> Option<Command> {
+        self.view.as_ref()?.command()
+    }
+
+    /// Parks the head, and tells the watchers how the run ended. After a failure, `park` is only dropped.
+    pub fn close<T>(self, ran: Result<T>, park: impl FnOnce() -> Result<()>) -> Result<T> {
+        self.status.set_run(RunState::Ending);
+        let ended = ran.and_then(|value| park().map(|()| value));
+        let failure = ended.as_ref().err().map(|error| RunState::Failed { error: format!("{error:#}") });
+        self.status.set_run(failure.unwrap_or(RunState::Ended));
+        ended
     }
 }

@@ -11,7 +11,7 @@ use fovea_edge::gaze::State;
 use fovea_edge::geometry::{Pose, Time};
 use fovea_edge::robot::{Moment, Perception, Robot, Warning, check_odometry};
 use fovea_edge::teach;
-use fovea_edge::view::Order;
+use fovea_edge::view::Command;
 use serde::Serialize;
 
 use super::engine::Engine;
@@ -129,8 +129,8 @@ impl Track {
         if let Some(pipe) = &self.odometry {
             robot.follow_odometry(pipe)?;
         }
-        let snapshot = self.track(&mut robot, &mut perception, &mut outlets)?;
-        robot.finish()?;
+        let tracked = self.track(&mut robot, &mut perception, &mut outlets);
+        let snapshot = outlets.close(tracked, || robot.finish())?;
         if let Some(path) = &self.snapshot {
             output::save_picture(&snapshot.draw().context("no frame came, so there is no snapshot")?, path)?;
             log::info!("saved {}", path.display());
@@ -157,7 +157,7 @@ impl Track {
             })?;
             told.transpose()?;
             let Some((frame, sight)) = next else { break };
-            if let Some(Order::Target(quarry)) = outlets.order() {
+            if let Some(Command::Target(quarry)) = outlets.command() {
                 log::info!("looking for {}", quarry.target.name);
                 perception.restart(*quarry)?;
                 last.state = State::Searching;

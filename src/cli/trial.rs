@@ -7,12 +7,12 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::Args;
 use fovea_edge::dataset::Dataset;
-use fovea_edge::gaze::Rig;
+use fovea_edge::gaze::{Rig, Sight};
 use fovea_edge::net::Net;
-use fovea_edge::robot::{Perception, Response, Robot, Stop};
+use fovea_edge::robot::{Perception, Polled, Response, Robot, Stop};
 use fovea_edge::teach::{self, Quarry};
-use fovea_edge::trial::{Call, Event, Field, Phase, Series, Simulated, Tester, Venue};
-use fovea_edge::view::{Order, Prompt};
+use fovea_edge::trial::{Action, Environment, Event, Field, Phase, Plan, Series, Simulated, TesterInputs};
+use fovea_edge::view::Command;
 
 use super::engine::Engine;
 use super::outlets::{OutletFlags, Outlets};
@@ -20,7 +20,7 @@ use super::rig::RigFlags;
 use super::values::within;
 use super::{output, stop_on_signal};
 
-/// Between looks for a call, while no frames go by.
+/// Between looks for an action, while no frames go by.
 const POLL: Duration = Duration::from_millis(10);
 
 #[derive(Args)]
@@ -68,28 +68,27 @@ impl Trial {
         let net = self.engine.start()?;
         let quarry = teach::resolve(&net, &self.target)?;
         let dataset = self.simulate.as_deref().map(|path| Dataset::open(path, None)).transpose()?;
-        let mut simulated = match &dataset {
+        let simulated = match &dataset {
             Some(dataset) => Simulated::over(dataset, quarry.target.clone()),
             None if self.rig.demo => Simulated::demo(&quarry.target)?,
             None => return self.in_the_field(net, quarry, stop),
         };
         let outlets = self.outlets.open(&net, &stop)?;
-        self.session(net, quarry, simulated.rig(), "the simulator", stop, outlets)?.run(&mut simulated)
+        self.session(net, quarry, simulated.rig(), "the simulator", stop, outlets)?.run(simulated, |_| Ok(()))
     }
 
     fn in_the_field(&self, net: Arc<Net>, quarry: Quarry, stop: Stop) -> Result<()> {
-        let present = Tester { keys: self.rig.source()?.as_deref() != Some("-"), view: self.outlets.view.is_some() };
-        let tester = if self.unattended { Tester::default() } else { present };
+        let present =
+            TesterInputs { keys: self.rig.source()?.as_deref() != Some("-"), view: self.outlets.view.is_some() };
+        let inputs = if self.unattended { TesterInputs::default() } else { present };
         ensure!(
-            self.unattended || tester.keys || tester.view,
+            self.unattended || inputs.keys || inputs.view,
             "frames take up standard input; add --view or --unattended"
         );
         let outlets = self.outlets.open(&net, &stop)?;
         let devices = self.rig.open(self.engine.board())?;
-        let mut session = self.session(net, quarry, devices.rig, &devices.camera.name(), stop.clone(), outlets)?;
-        let mut field = Field::new(Robot::start(devices, stop, None)?, tester)?;
-        session.run(&mut field)?;
-        field.finish()
+        let session = self.session(net, quarry, devices.rig, &devices.camera.name(), stop.clone(), outlets)?;
+        session.run(Field::new(Robot::start(devices, stop, None)?, inputs)?, Field::finish)
     }
 
     fn session(
@@ -104,84 +103,104 @@ impl Trial {
         let policy = self.engine.policy(&net);
         let perception = Perception::new(net, quarry, rig, policy)?;
         self.outlets.begin(&mut outlets, &perception, camera)?;
-        Ok(Session { flags: self, stop, series: Series::new(&rig, self.timeout), perception, outlets })
+        let is_simulated = self.rig.demo || self.simulate.is_some();
+        let is_attended = !is_simulated && !self.unattended;
+        let series = Series::new(&rig, Plan { trials: self.trials, timeout: self.timeout, is_attended, is_simulated });
+        outlets.show_series(series.progress());
+        Ok(Session { flags: self, stop, series, perception, outlets })
     }
 }
 
 impl Session<'_> {
-    fn run(&mut self, venue: &mut dyn Venue) -> Result<()> {
-        let ended = self.run_trials(venue);
-        self.series.finish()?;
-        self.pass_on_events()?;
-        ended?;
+    fn run<E: Environment>(mut self, mut environment: E, park: impl FnOnce(E) -> Result<()>) -> Result<()> {
+        let ran = self.run_trials(&mut environment);
+        let closed = self.series.finish().and_then(|()| self.publish());
+        let ended = ran.and(closed).and_then(|()| self.print_tally());
+        self.outlets.close(ended, || park(environment))
+    }
+
+    fn print_tally(&self) -> Result<()> {
         ensure!(self.series.number() > 1, "no trial was run: start one with a key or on --view, or give --unattended");
         if self.flags.json { Ok(()) } else { output::line(self.series.tally()) }
     }
 
-    fn run_trials(&mut self, venue: &mut dyn Venue) -> Result<()> {
-        while self.series.number() <= self.flags.trials && !self.stop.is_asked() {
-            let pressed = self.take_order()?;
+    /// It turns whether or not frames come, so that no verdict waits for the camera.
+    fn run_trials(&mut self, environment: &mut dyn Environment) -> Result<()> {
+        while !self.series.is_complete() && !self.stop.is_asked() {
             if self.stop.is_braked() {
                 self.series.interrupt("the head was stopped")?;
+                self.publish()?;
             }
-            let may_call = !self.stop.is_braked() || self.series.phase() == Phase::Judging;
-            match may_call.then(|| venue.call(&self.series, pressed)).flatten() {
-                Some(Call::Quit) => break,
-                Some(call) => self.series.answer(call),
-                None => {}
-            }
-            self.pass_on_events()?;
-            if self.series.is_waiting() && !venue.is_live() {
+            if let Some(command) = self.outlets.command() {
+                self.obey(command)?;
+            } else if (!self.stop.is_braked() || self.series.phase() == Phase::Judging)
+                && let Some(action) = environment.action(&self.series)
+            {
+                self.act(action)?.unwrap_or_else(|refusal| log::warn!("{refusal}"));
+            } else if self.series.is_waiting() && !environment.is_live() {
+                self.outlets.status.note_pause();
                 std::thread::sleep(POLL);
-            } else if !self.step(venue)? {
-                break;
+            } else {
+                match environment.poll_sight()? {
+                    Polled::Sight(frame, sight) => self.step(environment, frame, sight)?,
+                    Polled::Waiting => {}
+                    Polled::Away => self.camera_away()?,
+                    Polled::Ended => break,
+                }
             }
         }
         Ok(())
     }
 
-    /// Changes the target if the view asks for that, and returns any call that it makes.
-    fn take_order(&mut self) -> Result<Option<Call>> {
-        match self.outlets.order() {
-            Some(Order::Trial(call)) => return Ok(Some(call)),
-            Some(Order::Target(_)) if self.flags.rig.demo || self.flags.simulate.is_some() => {
-                log::warn!("the simulator's ground truth is for {}, so the target stays", self.flags.target);
-            }
-            Some(Order::Target(quarry)) => {
+    fn obey(&mut self, command: Command) -> Result<()> {
+        match command {
+            Command::Trial(action, reply) => reply.send(self.act(action)?),
+            Command::Target(quarry) => {
                 self.series.interrupt("the target was changed")?;
                 self.perception.restart(*quarry)?;
+                self.publish()?;
             }
-            None => {}
         }
-        Ok(None)
+        Ok(())
     }
 
-    /// Returns whether there was a frame.
-    fn step(&mut self, venue: &mut dyn Venue) -> Result<bool> {
-        let Some((frame, sight)) = venue.next_sight(&mut || self.outlets.camera_away())? else { return Ok(false) };
+    /// The inner error is a refusal, which is for the tester. The series goes on.
+    fn act(&mut self, action: Action) -> Result<Result<()>> {
+        let applied = self.series.apply(action);
+        self.publish().map(|()| applied)
+    }
+
+    fn step(&mut self, environment: &mut dyn Environment, frame: u64, sight: Sight<'static>) -> Result<()> {
         let series = &self.series;
         let moment = Arc::new(self.perception.step(frame, sight, |sight, decision| {
-            let response = venue.aim(series.aim(sight, decision), sight.time);
+            let response = environment.aim(series.aim(sight, decision), sight.time);
             Response { follows: response.follows && series.phase() == Phase::Running, ..response }
         })?);
         self.outlets.show(&moment);
         self.series.step(&moment)?;
-        self.pass_on_events().map(|()| true)
+        self.publish()
     }
 
-    fn pass_on_events(&mut self) -> Result<()> {
+    fn camera_away(&mut self) -> Result<()> {
+        self.outlets.camera_away();
+        self.series.camera_away()?;
+        self.publish()
+    }
+
+    /// Puts all that has happened in the log, and only then tells anyone of it.
+    fn publish(&mut self) -> Result<()> {
+        let mut closed = Vec::new();
         for event in self.series.events() {
             match event {
                 Event::Began => self.perception.restart(self.perception.quarry())?,
                 Event::Ended(trial) => self.outlets.logbook.iter_mut().for_each(|logbook| logbook.trial(&trial)),
                 Event::Judged(verdict) => self.outlets.logbook.iter_mut().for_each(|logbook| logbook.verdict(&verdict)),
-                Event::Closed(record) if self.flags.json => output::json_line(&record)?,
-                Event::Closed(record) => output::line(record)?,
+                Event::Closed(record) => closed.push(record),
             }
         }
-        let (series, of) = (&self.series, self.flags.trials);
-        let (number, tally) = (series.number().min(of), series.tally());
-        self.outlets.board.prompt(Prompt { number, of, phase: series.phase(), tally, still: series.still() });
-        Ok(())
+        self.outlets.show_series(self.series.progress());
+        closed
+            .iter()
+            .try_for_each(|record| if self.flags.json { output::json_line(record) } else { output::line(record) })
     }
 }

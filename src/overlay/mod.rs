@@ -14,6 +14,7 @@ use ndarray::ArrayView2;
 
 pub use self::preview::{PREVIEW_SIDE, jpeg, jpeg_url, preview};
 use crate::geometry::{Pixel as Place, Size as PictureSize};
+use crate::picture::Picture;
 use crate::retina::Fixation;
 use crate::robot::Moment;
 use crate::search::probability;
@@ -59,6 +60,22 @@ pub fn annotated(moment: &Moment) -> RgbImage {
     image
 }
 
+/// A dark preview with nothing on it but `reason`, for a frame whose decision no longer holds.
+pub(crate) fn dimmed(picture: &Picture, reason: &str) -> RgbImage {
+    let mut image = preview(picture);
+    image.iter_mut().for_each(|level| *level /= 3);
+    let zoom = (3 * image.width() / PREVIEW_SIDE).max(1);
+    draw_caption(&mut image, reason, GUESS, zoom);
+    image
+}
+
+fn draw_caption(image: &mut RgbImage, caption: &str, colour: Rgb888, zoom: u32) {
+    let style = MonoTextStyleBuilder::new().font(&FONT_8X13_BOLD).text_color(colour).background_color(Rgb888::BLACK);
+    let caption = format!(" {caption} ");
+    let text = Text::with_baseline(&caption, Point::zero(), style.build(), Baseline::Top);
+    let Ok(_) = text.draw(&mut Canvas { image, zoom });
+}
+
 impl Overlay<'_> {
     pub fn draw(&self, image: &mut RgbImage) {
         if let Some(likelihood) = self.likelihood {
@@ -66,11 +83,7 @@ impl Overlay<'_> {
         }
         let steps = image.width().max(image.height()) / ZOOM_STEP;
         let Ok(()) = self.draw_marks(&mut Canvas { image, zoom: 1 }, steps + 1);
-        let style = MonoTextStyleBuilder::new().font(&FONT_8X13_BOLD).text_color(self.colour());
-        let caption = format!(" {} ", self.caption);
-        let text =
-            Text::with_baseline(&caption, Point::zero(), style.background_color(Rgb888::BLACK).build(), Baseline::Top);
-        let Ok(_) = text.draw(&mut Canvas { image, zoom: steps.max(1) });
+        draw_caption(image, self.caption, self.colour(), steps.max(1));
     }
 
     fn colour(&self) -> Rgb888 {

@@ -58,6 +58,15 @@ pub struct Devices {
     pub rig: Rig,
 }
 
+/// What a short wait for a frame came to.
+pub enum Polled {
+    Sight(u64, Sight<'static>),
+    Waiting,
+    /// A live camera has been silent for [`CAMERA_AWAY`].
+    Away,
+    Ended,
+}
+
 /// A running camera and head. Dropping it stops both and parks the head.
 pub struct Robot {
     clock: Clock,
@@ -69,6 +78,9 @@ pub struct Robot {
     drive: Option<Drive>,
     capture: Capture,
     odometer: Option<Odometer>,
+    /// When the next frame was first asked for.
+    waiting_since: Option<Time>,
+    is_camera_away: bool,
 }
 
 impl Robot {
@@ -78,7 +90,17 @@ impl Robot {
         // A head moves in real time, so a recording that steers one is played at its own speed.
         let capture = Capture::start(camera, head.is_some().then_some(clock))?;
         let drive = head.map(|head| Drive::start(head, rig, clock, stop.clone())).transpose()?;
-        Ok(Self { clock, stop, until: seconds.map(Time), can_stall: capture.is_live(), drive, capture, odometer: None })
+        Ok(Self {
+            clock,
+            stop,
+            until: seconds.map(Time),
+            can_stall: capture.is_live(),
+            drive,
+            capture,
+            odometer: None,
+            waiting_since: None,
+            is_camera_away: false,
+        })
     }
 
     /// Reads the base's orientation from a named pipe, a line of `YAW [PITCH [ROLL]]` at a time.
@@ -110,38 +132,52 @@ impl Robot {
     /// As [`Self::next_sight`], but calls `while_away` several times a second once a live camera has been silent
     /// for [`CAMERA_AWAY`]. A head that is still on its way is stopped then.
     pub fn next_sight_or(&mut self, mut while_away: impl FnMut()) -> Result<Option<(u64, Sight<'static>)>> {
-        let (began, mut is_away) = (self.clock.now(), false);
-        let is_over = |time: Time| self.until.is_some_and(|until| time >= until);
-        while !(self.stop.is_asked() || (self.is_live() || is_away) && is_over(self.clock.now())) {
-            let (number, frame) = match self.capture.next()? {
-                (number, Next::Frame(frame)) => (number, frame),
-                (_, Next::Waiting) => {
-                    let now = self.clock.now();
-                    if self.can_stall && now - began > CAMERA_AWAY {
-                        if !std::mem::replace(&mut is_away, true) {
-                            log::warn!("{:.2} s: the camera has given no frame for {CAMERA_AWAY} s", now.0);
-                            self.drive
-                                .iter()
-                                .for_each(|drive| _ = drive.aim(Aim::resting(drive.motion_at(now).pose, now)));
-                        }
-                        while_away();
-                    }
-                    continue;
-                }
-                (_, Next::End) => break,
-            };
-            if is_away {
-                log::info!("{:.2} s: the camera gives frames", self.clock.now().0);
+        loop {
+            match self.poll_sight()? {
+                Polled::Sight(number, sight) => return Ok(Some((number, sight))),
+                Polled::Waiting => {}
+                Polled::Away => while_away(),
+                Polled::Ended => return Ok(None),
             }
-            let time = match frame.captured {
-                Captured::Live(instant) => self.clock.at(instant),
-                Captured::Recorded(time) => time,
-            };
-            let head = self.drive.as_ref().map(|drive| drive.motion_at(time)).unwrap_or_default();
-            let odometry = self.odometer.as_ref().and_then(|odometer| odometer.at(time));
-            return Ok((!is_over(time)).then_some((number, Sight { picture: frame.picture, time, head, odometry })));
         }
-        Ok(None)
+    }
+
+    /// As [`Self::next_sight_or`], but waits only some tens of milliseconds, for a loop that has other work too.
+    pub fn poll_sight(&mut self) -> Result<Polled> {
+        let (began, until) = (*self.waiting_since.get_or_insert(self.clock.now()), self.until);
+        let is_over = |time: Time| until.is_some_and(|until| time >= until);
+        if self.stop.is_asked() || (self.is_live() || self.is_camera_away) && is_over(self.clock.now()) {
+            return Ok(Polled::Ended);
+        }
+        let (number, frame) = match self.capture.next()? {
+            (number, Next::Frame(frame)) => (number, frame),
+            (_, Next::Waiting) if self.can_stall && self.clock.now() - began > CAMERA_AWAY => {
+                self.note_camera_away();
+                return Ok(Polled::Away);
+            }
+            (_, Next::Waiting) => return Ok(Polled::Waiting),
+            (_, Next::End) => return Ok(Polled::Ended),
+        };
+        self.waiting_since = None;
+        if std::mem::take(&mut self.is_camera_away) {
+            log::info!("{:.2} s: the camera gives frames", self.clock.now().0);
+        }
+        let time = match frame.captured {
+            Captured::Live(instant) => self.clock.at(instant),
+            Captured::Recorded(time) => time,
+        };
+        let head = self.drive.as_ref().map(|drive| drive.motion_at(time)).unwrap_or_default();
+        let odometry = self.odometer.as_ref().and_then(|odometer| odometer.at(time));
+        let sight = Sight { picture: frame.picture, time, head, odometry };
+        Ok(if is_over(time) { Polled::Ended } else { Polled::Sight(number, sight) })
+    }
+
+    fn note_camera_away(&mut self) {
+        let now = self.clock.now();
+        if !std::mem::replace(&mut self.is_camera_away, true) {
+            log::warn!("{:.2} s: the camera has given no frame for {CAMERA_AWAY} s", now.0);
+            self.drive.iter().for_each(|drive| _ = drive.aim(Aim::resting(drive.motion_at(now).pose, now)));
+        }
     }
 
     /// Sends the head towards `aim`, which was decided on the frame of time `captured`.

@@ -172,7 +172,9 @@ mod tests {
         for (is_braked, ending) in [(false, "parked"), (true, "holding")] {
             let ((sender, endings), halt) = (std::sync::mpsc::channel(), Stop::default());
             let drive = Drive::start(Box::new(Recorder(sender)), Setup::default().rig, Clock::start(), halt.clone());
-            halt.set_brake(is_braked);
+            if is_braked {
+                halt.brake();
+            }
             drive.unwrap().finish().unwrap();
             assert_eq!(Vec::from_iter(endings), [ending]);
         }

@@ -1,6 +1,6 @@
 //! Asks threads to end, and the head to stand still.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 
@@ -10,7 +10,8 @@ use anyhow::{Context, Result, anyhow};
 #[derive(Clone, Debug, Default)]
 pub struct Stop {
     asked: Arc<AtomicBool>,
-    braked: Arc<AtomicBool>,
+    /// Odd while the head is braked. It only grows, so each braking has a number of its own.
+    brake: Arc<AtomicU64>,
 }
 
 impl Stop {
@@ -23,12 +24,24 @@ impl Stop {
     }
 
     /// From its next command on, a braked head is held where it is. It is not parked at the end, either.
-    pub fn set_brake(&self, braked: bool) {
-        self.braked.store(braked, Ordering::Relaxed);
+    pub fn brake(&self) {
+        self.brake.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |count| Some((count + 1) | 1)).ok();
+    }
+
+    /// The number of the latest braking, while it holds.
+    pub fn braked_by(&self) -> Option<u64> {
+        Some(self.brake.load(Ordering::Relaxed)).filter(|count| count % 2 == 1)
     }
 
     pub fn is_braked(&self) -> bool {
-        self.braked.load(Ordering::Relaxed)
+        self.braked_by().is_some()
+    }
+
+    /// Frees the head only if `braking` is the latest, so that a late release never undoes a newer one.
+    #[must_use]
+    pub fn release(&self, braking: u64) -> bool {
+        let free = |count| (count == braking && count % 2 == 1).then_some(count + 1);
+        self.brake.fetch_update(Ordering::Relaxed, Ordering::Relaxed, free).is_ok()
     }
 }
 
@@ -63,5 +76,25 @@ impl Drop for Worker {
         if let Err(error) = self.finish() {
             log::warn!("{error:#}");
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_release_undoes_only_the_braking_that_it_names() {
+        let stop = Stop::default();
+        let brake = || {
+            stop.brake();
+            stop.braked_by().unwrap()
+        };
+        let (first, second) = (brake(), brake());
+        assert!(!stop.release(first) && stop.is_braked());
+        assert!(stop.release(second) && !stop.is_braked());
+        assert!((0..10).all(|guess| !stop.release(guess)) && !stop.is_braked());
+        brake();
+        assert!(!stop.release(first) && !stop.release(second) && stop.is_braked());
     }
 }

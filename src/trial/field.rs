@@ -1,30 +1,29 @@
 //! Trials on a real camera, judged by a person.
 
 use anyhow::Result;
-use crossbeam_channel::TryRecvError;
 
-use super::keys::Keys;
-use super::{Call, Judgement, Phase, Series, Venue};
-use crate::gaze::{Aim, Sight};
+use super::keys::Keyboard;
+use super::{Action, Environment, Judgement, Phase, Series};
+use crate::gaze::Aim;
 use crate::geometry::Time;
-use crate::robot::{Response, Robot};
+use crate::robot::{Polled, Response, Robot};
 
-/// How the tester's calls can come. With neither way, trials start by themselves and are all left for later.
+/// How the tester's actions can come. With neither way, trials start by themselves and are all left for later.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tester {
+pub struct TesterInputs {
     pub keys: bool,
     pub view: bool,
 }
 
 pub struct Field {
     robot: Robot,
-    tester: Tester,
-    keys: Option<Keys>,
+    inputs: TesterInputs,
+    keyboard: Option<Keyboard>,
 }
 
 impl Field {
-    pub fn new(robot: Robot, tester: Tester) -> Result<Self> {
-        Ok(Self { robot, tester, keys: tester.keys.then(Keys::start).transpose()? })
+    pub fn new(robot: Robot, inputs: TesterInputs) -> Result<Self> {
+        Ok(Self { robot, inputs, keyboard: inputs.keys.then(|| Keyboard::start(inputs.view)).transpose()? })
     }
 
     /// Parks the head, and says if that failed.
@@ -33,9 +32,9 @@ impl Field {
     }
 }
 
-impl Venue for Field {
-    fn next_sight(&mut self, while_away: &mut dyn FnMut()) -> Result<Option<(u64, Sight<'static>)>> {
-        self.robot.next_sight_or(while_away)
+impl Environment for Field {
+    fn poll_sight(&mut self) -> Result<Polled> {
+        self.robot.poll_sight()
     }
 
     fn aim(&mut self, aim: Aim, captured: Time) -> Response {
@@ -46,16 +45,14 @@ impl Venue for Field {
         self.robot.is_live()
     }
 
-    fn call(&mut self, series: &Series, pressed: Option<Call>) -> Option<Call> {
-        if self.tester == Tester::default() {
-            return Some(match series.phase() {
-                Phase::Judging => Call::Judge(Judgement { trial: series.number(), ..Judgement::default() }),
-                _ => Call::Start { empty: false },
-            });
+    fn action(&mut self, series: &Series) -> Option<Action> {
+        if self.inputs != TesterInputs::default() {
+            return self.keyboard.as_mut()?.action(series);
         }
-        pressed.or_else(|| match self.keys.as_mut()?.call(series) {
-            Err(TryRecvError::Disconnected) if !self.tester.view => Some(Call::Quit),
-            typed => typed.ok(),
-        })
+        match series.phase() {
+            Phase::Ready => Some(Action::Start { trial: series.number(), empty: false }),
+            Phase::Judging => Some(Action::Judge(Judgement::none(series.number()))),
+            Phase::Homing | Phase::Running => None,
+        }
     }
 }

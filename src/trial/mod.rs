@@ -11,31 +11,32 @@ mod tests;
 use anyhow::Result;
 use serde::Deserialize;
 
-pub use self::field::{Field, Tester};
+pub use self::field::{Field, TesterInputs};
 pub use self::record::{Outcome, Record, Tally};
-pub use self::series::{Event, Phase, Series};
+pub use self::series::{Event, Phase, Plan, Progress, Series};
 pub use self::simulated::Simulated;
-use crate::gaze::{Aim, Sight};
+use crate::gaze::Aim;
 use crate::geometry::Time;
-use crate::robot::Response;
+use crate::robot::{Polled, Response};
 
-/// What a tester says.
+/// What a tester does. Each names its trial, so that a late or repeated press reaches no other.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Call {
+pub enum Action {
     /// Whether there is a target is declared before the robot looks.
     Start {
+        trial: u32,
         empty: bool,
     },
     Judge(Judgement),
+    #[serde(skip)]
     Quit,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 pub struct Judgement {
-    /// Its number, so that a late or repeated press judges no other.
     pub trial: u32,
-    /// `None` leaves it for later.
+    /// `None` leaves it for later, or keeps a trial with no target as it is.
     pub outcome: Option<Outcome>,
     /// Where the target is in the final frame, as shares of its width and height.
     pub target: Option<[f32; 2]>,
@@ -46,16 +47,22 @@ pub struct Judgement {
     pub truth: Option<f64>,
 }
 
+impl Judgement {
+    fn none(trial: u32) -> Self {
+        Self { trial, ..Self::default() }
+    }
+}
+
 /// Where trials are run: a camera, a head, and someone to start and judge them.
-pub trait Venue {
-    /// `None` when the frames end. `while_away` is called while the camera is.
-    fn next_sight(&mut self, while_away: &mut dyn FnMut()) -> Result<Option<(u64, Sight<'static>)>>;
+pub trait Environment {
+    /// Waits only briefly, so that the loop turns while no frame comes.
+    fn poll_sight(&mut self) -> Result<Polled>;
 
     fn aim(&mut self, aim: Aim, captured: Time) -> Response;
 
     /// Whether frames go by even if none is taken.
     fn is_live(&self) -> bool;
 
-    /// The next call, if there is one by now. `pressed` came from the live view.
-    fn call(&mut self, series: &Series, pressed: Option<Call>) -> Option<Call>;
+    /// The next action that does not come from the live view, if there is one by now.
+    fn action(&mut self, series: &Series) -> Option<Action>;
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use image::RgbImage;
 use serde::Serialize;
 
-use super::{Call, Judgement, Outcome, Record, Tally};
+use super::{Action, Judgement, Outcome, Record, Tally};
 use crate::gaze::{Aim, CAMERA_AWAY, Decision, Rig, Sight};
 use crate::geometry::{Limits, Pixel, Pose, Time};
 use crate::logbook::messages::{Trial, Verdict};
@@ -34,6 +34,33 @@ pub enum Phase {
     Judging,
 }
 
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Plan {
+    pub trials: u32,
+    /// A trial that has no lock after so many seconds ends there. One with no target always lasts that long.
+    pub timeout: f64,
+    /// Whether a tester starts and judges the trials.
+    pub is_attended: bool,
+    pub is_simulated: bool,
+}
+
+/// Where a series stands, for those who watch it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Progress {
+    pub plan: Plan,
+    pub number: u32,
+    pub phase: Phase,
+    pub tally: Tally,
+    /// While a trial is judged: the target that it had, and whether it was declared to be absent.
+    pub target: Option<String>,
+    pub empty: bool,
+    /// What came of the trial that was closed last.
+    pub last: Option<String>,
+    /// The frame to be judged.
+    #[serde(skip)]
+    pub final_frame: Option<Arc<RgbImage>>,
+}
+
 pub enum Event {
     /// The tracker must begin afresh before the next frame.
     Began,
@@ -59,22 +86,26 @@ struct Attempt {
 
 pub struct Series {
     reach: Limits,
-    timeout: f64,
+    plan: Plan,
     number: u32,
     stage: Stage,
     tally: Tally,
+    /// The trial that was closed last.
+    closed: Option<Record>,
+    is_finished: bool,
     events: Vec<Event>,
 }
 
 impl Series {
-    /// A trial that has no lock after `timeout` seconds ends there. One with no target always lasts that long.
-    pub fn new(rig: &Rig, timeout: f64) -> Self {
+    pub fn new(rig: &Rig, plan: Plan) -> Self {
         Self {
             reach: rig.reach(),
-            timeout,
+            plan,
             number: 1,
             stage: Stage::Ready,
             tally: Tally::default(),
+            closed: None,
+            is_finished: false,
             events: Vec::new(),
         }
     }
@@ -93,7 +124,7 @@ impl Series {
         }
     }
 
-    /// Whether nothing will happen until a call comes.
+    /// Whether nothing will happen until the tester acts.
     pub fn is_waiting(&self) -> bool {
         matches!(self.phase(), Phase::Ready | Phase::Judging)
     }
@@ -102,10 +133,36 @@ impl Series {
         self.tally
     }
 
-    /// The final frame, while it waits to be judged.
-    pub fn still(&self) -> Option<Arc<RgbImage>> {
-        let Stage::Judging { still, .. } = &self.stage else { return None };
-        Some(Arc::clone(still))
+    pub fn is_complete(&self) -> bool {
+        self.is_finished || self.number > self.plan.trials
+    }
+
+    /// Whether a trial with no target waits to be kept or voided.
+    pub(super) fn is_judging_empty(&self) -> bool {
+        matches!(&self.stage, Stage::Judging { record, .. } if record.empty)
+    }
+
+    /// The trial that can be started now. Starting one keeps a trial with no target that waits before it.
+    pub(super) fn next_to_start(&self) -> Option<u32> {
+        (self.phase() == Phase::Ready || self.is_judging_empty())
+            .then(|| self.number + u32::from(self.is_judging_empty()))
+    }
+
+    pub fn progress(&self) -> Progress {
+        let (target, final_frame) = match &self.stage {
+            Stage::Judging { record, still, .. } => (Some(record.target.clone()), Some(Arc::clone(still))),
+            _ => (None, None),
+        };
+        Progress {
+            plan: self.plan,
+            number: self.number,
+            phase: self.phase(),
+            tally: self.tally,
+            target,
+            empty: self.is_judging_empty(),
+            last: self.closed.as_ref().map(Record::to_string),
+            final_frame,
+        }
     }
 
     /// What has happened since this was last asked.
@@ -122,15 +179,31 @@ impl Series {
         }
     }
 
-    /// A call that does not fit the phase is ignored.
-    pub fn answer(&mut self, call: Call) {
-        match (call, &self.stage) {
-            (Call::Start { empty }, Stage::Ready) => self.stage = Stage::Homing { empty, since: None },
-            (Call::Judge(judgement), Stage::Judging { record, last, .. }) if judgement.trial == self.number => {
-                self.close(record.clone(), Some(self.verdict(judgement, last)));
+    /// An action that comes too late or too soon changes nothing, and its error is for the tester to read.
+    pub fn apply(&mut self, action: Action) -> Result<()> {
+        match (action, &self.stage) {
+            (Action::Start { trial, empty }, stage) => {
+                ensure!(self.next_to_start() == Some(trial), "trial {trial} is not waiting to be started");
+                if let Stage::Judging { record, .. } = stage {
+                    self.close(record.clone(), None);
+                }
+                self.stage = Stage::Homing { empty, since: None };
             }
-            _ => {}
+            (Action::Judge(judgement), Stage::Judging { record, last, .. }) if judgement.trial == self.number => {
+                let fits = !record.empty || matches!(judgement.outcome, None | Some(Outcome::Void));
+                ensure!(fits, "a trial with no target is neither a hit nor a miss");
+                let says_nothing = record.empty && judgement.outcome.is_none() && judgement.note.trim().is_empty();
+                self.close(record.clone(), (!says_nothing).then(|| self.verdict(judgement, last)));
+            }
+            (Action::Judge(Judgement { trial, .. }), _) => match &self.closed {
+                Some(record) if record.trial == trial => {
+                    bail!("trial {trial} was already closed as {:?}", record.result())
+                }
+                _ => bail!("trial {trial} is not waiting for a verdict"),
+            },
+            (Action::Quit, _) => self.finish()?,
         }
+        Ok(())
     }
 
     pub fn step(&mut self, moment: &Arc<Moment>) -> Result<()> {
@@ -144,13 +217,16 @@ impl Series {
                 }
             }
             Stage::Running { attempt: Some(Attempt { last, .. }), .. } if now - last.sight.time > CAMERA_AWAY => {
-                self.interrupt("the camera dropped out")?;
+                self.camera_away()?;
+            }
+            Stage::Running { attempt: Some(_), .. } if moment.warning().is_some() => {
+                self.interrupt("the picture did not follow the head")?;
             }
             Stage::Running { empty, attempt } => {
                 let next = Attempt::after(attempt.as_ref(), moment);
                 let Attempt { began, locked, .. } = *attempt.insert(next);
                 let settling = SETTLING[usize::from(!has_reached(moment.decision.aim.motion.pose))];
-                let is_late = now - began >= self.timeout;
+                let is_late = now - began >= self.plan.timeout;
                 if locked.filter(|_| !*empty).map_or(is_late, |since| now - since >= settling) {
                     self.end(None)?;
                 }
@@ -170,8 +246,15 @@ impl Series {
         Ok(())
     }
 
-    /// Closes the trial in hand, whatever its phase.
+    pub fn camera_away(&mut self) -> Result<()> {
+        // A trial that has had no frame yet waits for its first.
+        let has_begun = matches!(self.stage, Stage::Running { attempt: Some(_), .. });
+        if has_begun { self.interrupt("the camera dropped out") } else { Ok(()) }
+    }
+
+    /// Ends the series, and closes the trial in hand whatever its phase.
     pub fn finish(&mut self) -> Result<()> {
+        self.is_finished = true;
         if let Stage::Judging { record, .. } = &self.stage {
             self.close(record.clone(), None);
         }
@@ -194,7 +277,7 @@ impl Series {
         };
         let record = Record::new(&trial);
         self.events.push(Event::Ended(trial));
-        if record.empty || verdict.is_some() {
+        if verdict.is_some() {
             self.close(record, verdict);
         } else {
             self.stage = Stage::Judging { record, last, still: Arc::new(still) };
@@ -205,6 +288,7 @@ impl Series {
     fn close(&mut self, mut record: Record, verdict: Option<Verdict>) {
         verdict.iter().for_each(|verdict| record.judge(verdict));
         self.tally.add(&record);
+        self.closed = Some(record.clone());
         self.events.extend(verdict.map(Event::Judged).into_iter().chain([Event::Closed(record)]));
         (self.number, self.stage) = (self.number + 1, Stage::Ready);
     }

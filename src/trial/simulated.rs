@@ -4,13 +4,13 @@ use anyhow::{Context, Result};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
-use super::{Call, Judgement, Outcome, Phase, Series, Venue};
+use super::{Action, Environment, Judgement, Outcome, Phase, Series};
 use crate::dataset::{Dataset, Sample};
-use crate::gaze::{Aim, Rig, Sight};
+use crate::gaze::{Aim, Rig};
 use crate::geometry::{Bounds, Pose, Time};
 use crate::net::Target;
 use crate::photo;
-use crate::robot::Response;
+use crate::robot::{Polled, Response};
 use crate::sim::{ClosedLoop, Path, Poster, Setup, World};
 
 /// How wide a data set's photos hang, in degrees.
@@ -90,10 +90,10 @@ impl<'a> Simulated<'a> {
     }
 }
 
-impl Venue for Simulated<'_> {
-    fn next_sight(&mut self, _while_away: &mut dyn FnMut()) -> Result<Option<(u64, Sight<'static>)>> {
+impl Environment for Simulated<'_> {
+    fn poll_sight(&mut self) -> Result<Polled> {
         self.frames += 1;
-        Ok(Some((self.frames - 1, self.closed.sight()?)))
+        Ok(Polled::Sight(self.frames - 1, self.closed.sight()?))
     }
 
     fn aim(&mut self, aim: Aim, _captured: Time) -> Response {
@@ -105,14 +105,15 @@ impl Venue for Simulated<'_> {
         false
     }
 
-    fn call(&mut self, series: &Series, _pressed: Option<Call>) -> Option<Call> {
+    fn action(&mut self, series: &Series) -> Option<Action> {
         match series.phase() {
             Phase::Ready => {
-                let Some(scene) = self.scenes.next() else { return Some(Call::Quit) };
+                let Some(scene) = self.scenes.next() else { return Some(Action::Quit) };
                 (self.closed.world.posters, self.boxes) = (scene.posters, scene.boxes);
-                Some(Call::Start { empty: self.boxes.is_empty() })
+                Some(Action::Start { trial: series.number(), empty: self.boxes.is_empty() })
             }
-            Phase::Judging => self.judge(series.number()).map(Call::Judge),
+            Phase::Judging if series.is_judging_empty() => Some(Action::Judge(Judgement::none(series.number()))),
+            Phase::Judging => self.judge(series.number()).map(Action::Judge),
             Phase::Homing | Phase::Running => None,
         }
     }

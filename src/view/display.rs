@@ -9,8 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use image::RgbImage;
 
-use super::Board;
-use super::pace::Pace;
+use super::SharedStatus;
+use super::budget::DrawBudget;
 use crate::robot::Worker;
 
 const FBIOGET_VSCREENINFO: u32 = 0x4600;
@@ -45,7 +45,9 @@ struct Fixed {
     _rest: [u32; 4],
 }
 
-/// Draws until it is dropped. A display that fails stops with a warning, and the robot goes on.
+/// Draws until it is dropped, and then once more, since the screen keeps its last picture.
+///
+/// A display that fails stops with a warning, and the robot goes on.
 pub struct Display {
     _painter: Worker,
 }
@@ -56,21 +58,22 @@ struct Screen {
 }
 
 impl Display {
-    pub fn start(path: &Path, board: Board) -> Result<Self> {
+    pub fn start(path: &Path, status: SharedStatus) -> Result<Self> {
         let name = path.display().to_string();
         let (device, screen) = open(path).with_context(|| format!("cannot use the display {name}"))?;
         let painter = Worker::spawn("display", move |stop| {
-            let (mut pace, mut drawn) = (Pace::default(), None);
-            while !stop.is_asked() {
+            let (mut budget, mut drawn, mut is_last) = (DrawBudget::default(), None, false);
+            while !is_last {
                 std::thread::sleep(POLL);
-                let shown = board.shown();
-                if !pace.wait().is_zero() || drawn == shown.picture_name() {
+                is_last = stop.is_asked();
+                let status = status.get();
+                if !(is_last || budget.wait().is_zero()) || drawn == status.picture_name() {
                     continue;
                 }
-                drawn = shown.picture_name();
+                drawn = status.picture_name();
                 let draw =
-                    || shown.picture().map(|picture| device.write_all_at(&screen.render(&picture), screen.start()));
-                if let Some(Err(error)) = pace.time(draw) {
+                    || status.picture().map(|picture| device.write_all_at(&screen.render(&picture), screen.start()));
+                if let Some(Err(error)) = budget.spend(draw) {
                     log::warn!("the display {name} has stopped: {error}");
                     break;
                 }

@@ -36,21 +36,25 @@ pub(super) struct Request {
     pub body: Vec<u8>,
 }
 
-/// A status line, and why.
+/// A status line, a media type, and a text that says why.
 #[derive(Debug)]
-pub(super) struct Refusal(pub &'static str, pub String);
+pub(super) struct Refusal(&'static str, &'static str, String);
 
 impl Refusal {
-    pub fn bad(reason: impl std::fmt::Display) -> Self {
-        Self("400 Bad Request", format!("{reason:#}"))
+    pub fn plain(status: &'static str, reason: impl std::fmt::Display) -> Self {
+        Self(status, "text/plain", format!("{reason:#}"))
     }
 
-    pub fn forbidden(reason: &str) -> Self {
-        Self("403 Forbidden", reason.into())
+    pub fn bad(reason: impl std::fmt::Display) -> Self {
+        Self::plain("400 Bad Request", reason)
+    }
+
+    pub fn forbidden(kind: &'static str, text: String) -> Self {
+        Self("403 Forbidden", kind, text)
     }
 
     fn too_large() -> Self {
-        Self("413 Content Too Large", format!("a request has at most {MAX_REQUEST} bytes"))
+        Self::plain("413 Content Too Large", format!("a request has at most {MAX_REQUEST} bytes"))
     }
 }
 
@@ -155,7 +159,7 @@ fn answer(mut stream: &TcpStream, handler: &Handler) -> io::Result<()> {
     stream.set_write_timeout(Some(TIMEOUT))?;
     let (status, kind, body) = match Request::read(stream)?.and_then(|request| handler(&request)) {
         Ok((kind, body)) => ("200 OK", kind, body),
-        Err(Refusal(status, reason)) => (status, "text/plain", reason),
+        Err(Refusal(status, kind, reason)) => (status, kind, reason),
     };
     let head = format!("Content-Type: {kind}; charset=utf-8\r\nContent-Length: {}\r\nConnection: close", body.len());
     stream.write_all(format!("HTTP/1.1 {status}\r\n{SAFETY}{head}\r\n\r\n{body}").as_bytes())

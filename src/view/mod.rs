@@ -1,19 +1,22 @@
 //! Shows a running robot to people: on a page that it serves, and on a framebuffer display.
 //!
-//! The loop only leaves its latest frame on a [`Board`]. All drawing is done on other threads, within a budget.
+//! The loop only leaves its latest frame in a [`SharedStatus`]. All drawing is done on other threads, within a budget.
 
+mod access;
 mod address;
-mod board;
+mod budget;
+mod commands;
 #[cfg(target_os = "linux")]
 mod display;
-mod guard;
 mod http;
-mod pace;
 mod routes;
-mod tutor;
+mod status;
+mod teaching;
+mod viewers;
 
 pub use self::address::{ViewAddress, qr_code};
-pub use self::board::{Board, Prompt};
+pub use self::commands::{Command, Reply};
 #[cfg(target_os = "linux")]
 pub use self::display::Display;
-pub use self::routes::{LiveView, Order};
+pub use self::routes::LiveView;
+pub use self::status::{RunState, SharedStatus};

@@ -1,90 +1,86 @@
-//! The live view's addresses: the page, the robot's state, the taught targets, and the orders that the page sends.
+//! The live view's addresses: the page, the robot's state, its pictures, the taught targets, and commands.
 
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
-use crossbeam_channel::{Receiver, Sender};
-use serde::Deserialize;
+use crossbeam_channel::Receiver;
 use serde_json::{Value, json};
 
-use super::board::Shown;
-use super::guard::Guard;
+use super::access::AccessControl;
+use super::budget::DrawBudget;
+use super::commands::Controls;
 use super::http::{Answer, Refusal, Request, Server};
-use super::pace::Pace;
-use super::tutor::{Tap, Tutor};
-use super::{Board, ViewAddress, address};
+use super::status::Status;
+use super::teaching::TapTeaching;
+use super::viewers::Viewers;
+use super::{Command, SharedStatus, ViewAddress, address};
 use crate::net::Net;
-use crate::overlay::{jpeg, jpeg_url, preview};
+use crate::overlay::{jpeg, jpeg_url};
 use crate::retina::{self, Sampler};
 use crate::robot::{Moment, Stop, lock};
-use crate::teach::{Added, Quarry, Role, Store};
-use crate::trial::Call;
+use crate::teach::Store;
 
-const PAGE: &str = include_str!("page.html");
+/// One response, so that the page and its script are never of different releases.
+const PAGE: &str = concat!(
+    include_str!("page/page.html"),
+    "<style>",
+    include_str!("page/page.css"),
+    "</style><script type=module>",
+    include_str!("page/common.js"),
+    include_str!("page/stop.js"),
+    include_str!("page/trial.js"),
+    include_str!("page/teach.js"),
+    include_str!("page/main.js"),
+    "</script>",
+);
 
-/// The orders that may wait for the loop.
+/// The commands that may wait for the loop.
 const QUEUE: usize = 16;
 
-/// What a viewer asks of the loop. Stopping needs no order: it acts on the head directly.
-#[derive(Debug)]
-pub enum Order {
-    Target(Box<Quarry>),
-    Trial(Call),
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Wish {
-    Stop,
-    Resume,
-    Quit,
-    Target(String),
-    /// Keep the tapped frame, and send it without the overlay.
-    Hold(Tap),
-    /// Say what radius would be taken.
-    Measure(Tap),
-    Teach {
-        tap: Tap,
-        name: String,
-        role: Role,
-    },
-    Trial(Call),
-}
-
-/// Serves the page until it is dropped.
+/// Serves the page until it is dropped. It then waits briefly for the open pages to learn how the run ended.
 pub struct LiveView {
-    orders: Receiver<Order>,
+    commands: Receiver<Command>,
     links: Vec<String>,
+    routes: Arc<Routes>,
     _server: Server,
 }
 
-struct Site {
+struct Routes {
     name: String,
-    guard: Guard,
-    board: Board,
-    tutor: Tutor,
-    stop: Stop,
-    orders: Sender<Order>,
-    easel: Mutex<Easel>,
+    /// Random, so that a page can tell this run from the last one at the same address.
+    run: String,
+    access: AccessControl,
+    controls: Controls,
+    viewers: Viewers,
+    cache: Mutex<PictureCache>,
 }
 
 /// The latest pictures, which all viewers share. None is drawn while no one looks.
 #[derive(Default)]
-struct Easel {
-    pace: Pace,
+struct PictureCache {
+    budget: DrawBudget,
     pictures: Value,
 }
 
 impl LiveView {
-    pub fn start(ViewAddress(at): ViewAddress, name: &str, board: Board, net: Arc<Net>, stop: Stop) -> Result<Self> {
+    pub fn start(at: ViewAddress, name: &str, status: SharedStatus, net: Arc<Net>, stop: Stop) -> Result<Self> {
+        let ViewAddress(at) = at;
         let listener = TcpListener::bind(at)
             .with_context(|| format!("cannot serve the view at {at}; give --view another address"))?;
-        let (guard, (sender, orders)) = (Guard::new(at), crossbeam_channel::bounded(QUEUE));
-        let links = address::reachable(listener.local_addr()?)?.into_iter().map(|at| guard.link(at)).collect();
-        let tutor = Tutor::new(net)?;
-        let site = Site { name: name.to_owned(), guard, board, tutor, stop, orders: sender, easel: Mutex::default() };
-        Ok(Self { orders, links, _server: Server::start(listener, Arc::new(move |request| site.answer(request)))? })
+        let (access, (sender, commands)) = (AccessControl::new(at), crossbeam_channel::bounded(QUEUE));
+        let links = address::reachable(listener.local_addr()?)?.into_iter().map(|at| access.link(at)).collect();
+        let routes = Arc::new(Routes {
+            name: name.to_owned(),
+            run: format!("{:016x}", rand::random::<u64>()),
+            access,
+            controls: Controls { status, stop, teaching: TapTeaching::new(net)?, commands: sender },
+            viewers: Viewers::default(),
+            cache: Mutex::default(),
+        });
+        let served = Arc::clone(&routes);
+        let server = Server::start(listener, Arc::new(move |request| served.answer(request)))?;
+        Ok(Self { commands, links, routes, _server: server })
     }
 
     /// One for each address at which it can be reached, with the token if one is needed.
@@ -93,62 +89,69 @@ impl LiveView {
     }
 
     /// Never waits.
-    pub fn order(&self) -> Option<Order> {
-        self.orders.try_recv().ok()
+    pub fn command(&self) -> Option<Command> {
+        self.commands.try_recv().ok()
     }
 }
 
-impl Site {
+impl Drop for LiveView {
+    fn drop(&mut self) {
+        // Each viewer whose command came too late is told so.
+        self.commands.try_iter().for_each(drop);
+        self.routes.viewers.wait_until_all_know_of_end();
+    }
+}
+
+impl Routes {
     fn answer(&self, request: &Request) -> Answer {
-        self.guard.admit(request)?;
+        self.access.admit(request).map_err(|reason| match request.path() {
+            "/" => Refusal::forbidden("text/html", include_str!("page/refused.html").replace("REASON", reason)),
+            _ => Refusal::forbidden("text/plain", reason.into()),
+        })?;
         let json = match (request.method.as_str(), request.path()) {
             ("GET", "/") => return Ok(("text/html", PAGE.to_owned())),
-            ("GET", "/state") => self.state(request.parameter("have")),
+            ("GET", "/state") => Ok(self.state(request)),
+            ("GET", "/pictures") => self.pictures(request.parameter("have")),
             ("GET", "/taught") => Store::user().and_then(|store| store.list()).map(|all| json!(all)),
-            ("POST", "/order") => self.obey(&request.body),
-            _ => return Err(Refusal("404 Not Found", "the view has only /, /state, /taught and /order".into())),
+            ("POST", "/order") => self.controls.handle(&request.body, request.parameter("run") == Some(&self.run)),
+            _ => return Err(Refusal::plain("404 Not Found", "the view has no such address")),
         };
         Ok(("application/json", json.map_err(Refusal::bad)?.to_string()))
     }
 
-    fn obey(&self, body: &[u8]) -> Result<Value> {
-        let send = |order| self.orders.try_send(order).ok().context("the robot is busy; try again");
-        match serde_json::from_slice(body).context("that is no order")? {
-            Wish::Stop => self.stop.set_brake(true),
-            Wish::Resume => self.stop.set_brake(false),
-            Wish::Quit => self.stop.ask(),
-            Wish::Target(name) => send(Order::Target(Box::new(self.tutor.resolve(&name)?)))?,
-            Wish::Hold(tap) => return Ok(json!(jpeg_url(&jpeg(&preview(&self.tutor.hold(&tap)?.sight.picture))?))),
-            Wish::Measure(tap) => return Ok(json!(self.tutor.measure(&tap)?)),
-            Wish::Teach { tap, name, role } => {
-                let Added { lesson, .. } = self.tutor.teach(&tap, &name.parse()?, role)?;
-                let news = format!("{} now has {}", lesson.name, lesson.count());
-                log::info!("{news}");
-                send(Order::Target(Box::new(self.tutor.learn(lesson)?)))?;
-                return Ok(json!(news));
-            }
-            Wish::Trial(call) => send(Order::Trial(call))?,
+    /// It is small and waits for no drawing, so that it gets through where pictures do not.
+    fn state(&self, request: &Request) -> Value {
+        if let Some(viewer) = request.parameter("viewer").and_then(|viewer| viewer.parse().ok()) {
+            self.viewers.note(viewer, request.parameter("ended") == Some(&self.run));
         }
-        Ok(json!({}))
+        let status = self.controls.status.get();
+        json!({
+            "name": self.name,
+            "id": self.run,
+            "run": status.run,
+            "stop": self.controls.stop.braked_by(),
+            "headline": status.headline(),
+            "warnings": status.warnings(),
+            "frame": status.moment.as_deref().map(describe),
+            "fps": status.frame_rate(),
+            "stalled": status.is_stalled(),
+            "series": status.series,
+            "picture": status.picture_name(),
+        })
     }
 
-    /// Pictures come with it unless the viewer already has the latest. `wait` is the time until newer ones, in ms.
-    fn state(&self, have: Option<&str>) -> Result<Value> {
-        let (shown, mut easel) = (self.board.shown(), lock(&self.easel));
-        if easel.pace.wait().is_zero() && easel.pictures["name"].as_str() != shown.picture_name().as_deref() {
-            easel.pictures = easel.pace.time(|| pictures(&shown))?;
-            shown.live().inspect(|moment| self.tutor.show(moment));
+    /// They are left out if the viewer already has the latest. `wait` is the time until newer ones, in ms.
+    fn pictures(&self, have: Option<&str>) -> Result<Value> {
+        let mut cache = lock(&self.cache);
+        let status = self.controls.status.get();
+        if cache.budget.wait().is_zero() && cache.pictures["name"].as_str() != status.picture_name().as_deref() {
+            cache.pictures = cache.budget.spend(|| draw(&status))?;
+            status.shown_moment().inspect(|moment| self.controls.teaching.show(moment));
         }
         Ok(json!({
-            "name": self.name,
-            "stopped": self.stop.is_braked(),
-            "frame": shown.moment.as_deref().map(describe),
-            "age": shown.arrived.map(|arrived| arrived.elapsed().as_secs_f64()),
-            "fps": shown.period.map(f64::recip),
-            "trial": shown.prompt,
-            "trouble": shown.trouble,
-            "pictures": (easel.pictures["name"].as_str() != have).then_some(&easel.pictures),
-            "wait": easel.pace.wait().as_millis() as u64 + 1,
+            "id": self.run,
+            "pictures": (cache.pictures["name"].as_str() != have).then_some(&cache.pictures),
+            "wait": cache.budget.wait().as_millis() as u64 + 1,
         }))
     }
 }
@@ -167,16 +170,16 @@ fn describe(Moment { frame, sight, target, decision, deciding, response, .. }: &
     })
 }
 
-fn pictures(shown: &Shown) -> Result<Value> {
+fn draw(status: &Status) -> Result<Value> {
     let url = |image| jpeg(&image).map(|jpeg| jpeg_url(&jpeg));
     let glimpse = |moment: &Moment| {
         let (retina, fixation) = moment.glimpse?;
         Some(retina::to_rgb(Sampler::new(retina).ok()?.sample(&moment.sight.picture, fixation).view()))
     };
     Ok(json!({
-        "name": shown.picture_name(),
-        "frame": shown.live().map(|moment| moment.frame),
-        "camera": shown.picture().map(url).transpose()?,
-        "retina": shown.moment.as_deref().and_then(glimpse).map(url).transpose()?,
+        "name": status.picture_name(),
+        "frame": status.shown_moment().map(|moment| moment.frame),
+        "camera": status.picture().map(url).transpose()?,
+        "retina": status.moment.as_deref().and_then(glimpse).map(url).transpose()?,
     }))
 }

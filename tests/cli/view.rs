@@ -8,18 +8,20 @@ use crate::running::Running;
 use crate::teach::Home;
 use crate::*;
 
-/// The demo, and its view's port and query.
-struct Viewed(Running, String, String);
+/// A run, and its view's port and query.
+pub struct Viewed(pub Running, String, String);
 
 impl Viewed {
     fn start(address: &str) -> Self {
         Self::of(Running::demo(&["--view", address]))
     }
 
-    fn of(demo: Running) -> Self {
+    pub fn of(demo: Running) -> Self {
         let link = demo.messages.after("the view is at http://");
         let (place, query) = link.split_once('/').unwrap();
-        Self(demo, place.rsplit(':').next().unwrap().to_owned(), query.to_owned())
+        let mut view = Self(demo, place.rsplit(':').next().unwrap().to_owned(), query.to_owned());
+        view.2 = format!("?{}&run={}", query.trim_start_matches('?'), view.state()["id"].as_str().unwrap());
+        view
     }
 
     fn connect(&self) -> TcpStream {
@@ -35,12 +37,25 @@ impl Viewed {
         (answer[9..12].parse().unwrap(), answer.split_once("\r\n\r\n").unwrap().1.to_owned())
     }
 
-    fn order(&self, json: &str) -> (u16, String) {
+    pub fn order(&self, json: &str) -> (u16, String) {
         self.ask(&format!("POST /order{}", self.2), "", json)
     }
 
-    fn state(&self) -> Value {
-        self.ask(&format!("GET /state{}", self.2), "", "").1.parse().unwrap()
+    fn get(&self, path: &str) -> Value {
+        self.ask(&format!("GET {path}{}", self.2), "", "").1.parse().unwrap()
+    }
+
+    pub fn state(&self) -> Value {
+        self.get("/state")
+    }
+
+    #[track_caller]
+    pub fn state_once(&self, is_wanted: impl Fn(&Value) -> bool) -> Value {
+        let later = |_| {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            self.state()
+        };
+        (0..5000).map(later).find(is_wanted).expect("that state never came")
     }
 
     fn frames(&self) -> impl Iterator<Item = Value> {
@@ -50,7 +65,7 @@ impl Viewed {
 }
 
 #[test]
-fn stop_holds_the_head_even_while_stalled_viewers_hold_every_connection() {
+fn stop_holds_the_head_despite_stalled_viewers_and_late_resumes() {
     let mut view = Viewed::start("0");
     assert!(view.frames().any(|frame| frame["pan"].as_f64() > Some(3.0)));
     let _stalled: Vec<_> = (0..50).map(|_| view.connect()).collect();
@@ -59,17 +74,28 @@ fn stop_holds_the_head_even_while_stalled_viewers_hold_every_connection() {
     let held: Vec<_> = view.frames().filter(|frame| frame["t"].as_f64() > Some(stopped + 0.3)).take(15).collect();
     let pose = |frame: &Value| [frame["pan"].clone(), frame["tilt"].clone()];
     assert!(held.len() == 15 && held.iter().all(|frame| pose(frame) == pose(&held[0])), "{held:?}");
-    assert_eq!(view.state()["stopped"], true);
-    view.order(r#""resume""#);
+
+    let first = view.state()["stop"].clone();
+    view.order(r#""stop""#);
+    let second = view.state()["stop"].clone();
+    for late in [json!("resume"), json!({"resume": first}), json!({"quit": first})] {
+        assert_eq!(view.order(&late.to_string()).0, 400, "{late}");
+    }
+    let resume = json!({"resume": second}).to_string();
+    assert_eq!(view.ask("POST /order?run=0", "", &resume).0, 400, "that page was of another run");
+    assert_eq!(view.state()["stop"], second);
+    assert_eq!(view.order(&resume).0, 200);
     assert!(view.frames().any(|frame| pose(&frame) != pose(&held[0])));
-    view.order(r#""quit""#);
+    assert_eq!(view.ask("POST /order?run=0", "", r#""stop""#).0, 200, "but any page can stop it");
+    assert_eq!(view.order(&resume).0, 400);
+    view.order(&json!({"quit": view.state()["stop"]}).to_string());
     assert!(view.0.child.wait().unwrap().success());
 }
 
 #[test]
 fn an_open_view_needs_its_token_and_its_own_page() {
     let view = Viewed::start("0.0.0.0:0");
-    for line in ["GET /", "GET /state", "GET /taught", "POST /order", "GET /other?token=0"] {
+    for line in ["GET /", "GET /state", "GET /pictures", "GET /taught", "POST /order", "GET /other?token=0"] {
         assert_eq!(view.ask(line, "", r#""stop""#).0, 403, "{line}");
     }
     let order = format!("POST /order{}", view.2);
@@ -78,8 +104,8 @@ fn an_open_view_needs_its_token_and_its_own_page() {
     assert!(matches!(view.order(r#"{"target": "anmial"}"#), (400, reason) if reason.contains("Did you mean")));
     assert_eq!([view.order("[[[").0, view.order(r#"{"target": "bicycle"}"#).0], [400, 200]);
     assert!(view.frames().any(|_| view.state()["frame"]["target"] == "bicycle"));
-    let state = view.state();
-    assert!(state["stopped"] == false && state["pictures"]["camera"].as_str().unwrap().starts_with("data:image/jpeg"));
+    assert!(view.state()["stop"].is_null() && view.state().to_string().len() < 1000);
+    assert!(view.get("/pictures")["pictures"]["camera"].as_str().unwrap().starts_with("data:image/jpeg"));
     assert_fails(&run(&format!("--target dog --demo --view {}", view.1), &[]), 1, "another address");
 }
 
@@ -97,7 +123,7 @@ fn a_tap_teaches_from_the_frame_that_was_shown_however_late_its_name_comes() {
     };
     let cat = image::open(asset("cat.jpg")).unwrap().crop_imm(0, 0, 450, 300).into_luma8();
     let (shown, blank) = (film(&cat)["frame"].clone(), GrayImage::new(450, 300));
-    assert_eq!(view.state()["pictures"]["frame"], shown);
+    assert_eq!(view.get("/pictures")["pictures"]["frame"], shown);
     let tap = json!({"frame": shown, "at": [0.5, 0.5], "radius": 0.25});
     assert_eq!(view.order(&json!({"hold": tap}).to_string()).0, 200);
     let unshown = json!({"frame": film(&blank)["frame"], "at": [0.5, 0.5]});
@@ -119,6 +145,19 @@ fn a_tap_teaches_from_the_frame_that_was_shown_however_late_its_name_comes() {
     home.says("targets remove tom");
     let replayed = &home.json("replay run.mcap")[0];
     assert_eq!(replayed["identical"], replayed["frames"]);
+}
+
+#[test]
+fn the_first_ring_fits_the_demos_dog_and_not_its_poster() {
+    use fovea_edge::geometry::{Pixel, Time};
+    use fovea_edge::sim::{Setup, World};
+
+    let (home, posters) = (Home::new(), World::demo().unwrap().posters);
+    let start = posters[1].direction(Pixel::new(455.0, 660.0), Time(0.0)).bearing();
+    let (frame, _) = World::new(Setup { start, ..Setup::default() }, posters).frame().unwrap();
+    frame.to_rgb().save(home.file("frame.png")).unwrap();
+    let radius = home.json("teach rex frame.png --at 320,240")[0]["taken"][0]["radius"].as_f64().unwrap();
+    assert!((20.0..65.0).contains(&radius), "the dog's head is about 60 pixels wide, but the radius is {radius}");
 }
 
 #[cfg(target_os = "linux")]

@@ -24,13 +24,13 @@ def start(tmp_path: Path) -> Iterator[Start]:
     """Runs the binary in a new folder, with the words of a line and then more arguments."""
     started: list[subprocess.Popen[str]] = []
 
-    def run(line: str, *more: str | Path) -> "subprocess.Popen[str]":
+    def run(line: str, *more: str | Path, stdin: int = subprocess.DEVNULL) -> "subprocess.Popen[str]":
         started.append(
             subprocess.Popen(
                 [ROOT / "target/release/fovea-edge", *line.split(), *more],
                 cwd=tmp_path,
                 env={**os.environ, "XDG_CONFIG_HOME": str(tmp_path), "XDG_DATA_HOME": str(tmp_path)},
-                stdin=subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 text=True,

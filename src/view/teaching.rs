@@ -19,8 +19,11 @@ const SHOWN_BYTES: usize = 64 << 20;
 /// The tapped frames that can wait for a name at once, as with several viewers.
 const TAPPED_FRAMES: usize = 4;
 
-/// The requests that may wait for the tutor's thread.
+/// The requests that may wait for the teaching thread.
 const QUEUE: usize = 8;
+
+/// The latest examples that can be undone, as with several viewers.
+const UNDOABLE: usize = 8;
 
 /// A place in one of the page's pictures.
 #[derive(Deserialize)]
@@ -32,13 +35,24 @@ pub(super) struct Tap {
     radius: Option<f32>,
 }
 
-pub(super) struct Tutor {
+pub(super) struct TapTeaching {
     net: Arc<Net>,
     /// One thread of its own, so that the loop's glimpses never queue behind its work.
     thread: ThreadPool,
     /// Each request in the queue holds a clone.
     ticket: Arc<()>,
     frames: Mutex<Frames>,
+    /// The newest come first.
+    undoable: Mutex<VecDeque<Taught>>,
+}
+
+/// An example that a tap added.
+struct Taught {
+    number: u32,
+    name: Name,
+    example: Example,
+    /// What the robot was looking for when it was tapped.
+    earlier_target: String,
 }
 
 /// The oldest come first.
@@ -48,10 +62,10 @@ struct Frames {
     tapped: VecDeque<Arc<Moment>>,
 }
 
-impl Tutor {
+impl TapTeaching {
     pub fn new(net: Arc<Net>) -> Result<Self> {
-        let thread = ThreadPoolBuilder::new().num_threads(1).thread_name(|_| "tutor".into()).build()?;
-        Ok(Self { net, thread, ticket: Arc::default(), frames: Mutex::default() })
+        let thread = ThreadPoolBuilder::new().num_threads(1).thread_name(|_| "teaching".into()).build()?;
+        Ok(Self { net, thread, ticket: Arc::default(), frames: Mutex::default(), undoable: Mutex::default() })
     }
 
     /// Takes note of a frame that the page is about to show.
@@ -69,10 +83,36 @@ impl Tutor {
         Ok(self.take(tap, Role::Target)?.1)
     }
 
-    pub fn teach(&self, tap: &Tap, name: &Name, role: Role) -> Result<Added> {
-        let (example, _) = self.take(tap, role)?;
+    /// Also returns the number by which to undo it, unless the lesson had that example already.
+    pub fn teach(&self, tap: &Tap, name: &Name, role: Role) -> Result<(Lesson, Option<u32>)> {
+        let ((example, _), earlier_target) = (self.take(tap, role)?, self.hold(tap)?.target.clone());
         self.work(|net| example.rehearse(net, name))?;
-        Store::user()?.add(name, vec![example])
+        let Added { lesson, new } = Store::user()?.add(name, vec![example.clone()])?;
+        if new == 0 {
+            return Ok((lesson, None));
+        }
+        let (number, mut undoable) = (rand::random(), lock(&self.undoable));
+        undoable.truncate(UNDOABLE - 1);
+        undoable.push_front(Taught { number, name: lesson.name.clone(), example, earlier_target });
+        Ok((lesson, Some(number)))
+    }
+
+    /// Takes an example out of the store again. Returns what came of that, and the target from before it.
+    pub fn undo(&self, number: u32) -> Result<(String, String)> {
+        let (store, undoable) = (Store::user()?, lock(&self.undoable));
+        let taught = undoable.iter().find(|taught| taught.number == number);
+        let Taught { name, example, earlier_target, .. } =
+            taught.context("it is too late for that; use `fovea-edge targets remove`")?;
+        let examples = store.find(name)?.map(Lesson::into_examples).unwrap_or_default();
+        let index = examples.iter().position(|other| other == example).context("that example is gone already")?;
+        let news = if examples.len() == 1 {
+            store.remove(name)?;
+            format!("{name} is no longer taught")
+        } else {
+            store.remove_examples(name, &[index + 1])?;
+            format!("{name} is back to {}", store.get(name)?.count())
+        };
+        Ok((news, earlier_target.clone()))
     }
 
     pub fn learn(&self, lesson: Lesson) -> Result<Quarry> {

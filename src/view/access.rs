@@ -2,14 +2,14 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use super::http::{Refusal, Request};
+use super::http::Request;
 
-pub(super) struct Guard {
+pub(super) struct AccessControl {
     /// `None` on loopback, which only this machine can reach.
     token: Option<String>,
 }
 
-impl Guard {
+impl AccessControl {
     pub fn new(listener: SocketAddr) -> Self {
         Self { token: (!listener.ip().is_loopback()).then(|| format!("{:032x}", rand::random::<u128>())) }
     }
@@ -19,10 +19,11 @@ impl Guard {
         format!("http://{address}/{}", query.unwrap_or_default())
     }
 
-    pub fn admit(&self, request: &Request) -> Result<(), Refusal> {
+    /// The error is for the person who asked. It holds no markup.
+    pub fn admit(&self, request: &Request) -> Result<(), &'static str> {
         let host = request.header("host").unwrap_or_default();
         if !self.is_own_name(host) {
-            return Err(Refusal::forbidden("use the robot's IP address, as in the link that it printed"));
+            return Err("Use the robot's IP address, as in the link that it printed");
         }
         let is_foreign = request.header("origin").is_some_and(|origin| origin.strip_prefix("http://") != Some(host));
         // Another site may link to the page, but ask for nothing else.
@@ -31,12 +32,12 @@ impl Guard {
         // A page can send JSON to another site only after asking, and the answer is always no.
         let is_json = request.header("content-type").is_some_and(|kind| kind.starts_with("application/json"));
         if is_foreign || is_cross_site && request.path() != "/" || request.method != "GET" && !is_json {
-            return Err(Refusal::forbidden("only the robot's own page may ask this, and orders are JSON"));
+            return Err("Only the robot's own page may ask this, and commands are JSON");
         }
         match &self.token {
-            Some(token) if !is_same(token, request.parameter("token").unwrap_or_default()) => Err(Refusal::forbidden(
-                "open the link that the robot printed, or scan its code; each run has a new one",
-            )),
+            Some(token) if !is_same(token, request.parameter("token").unwrap_or_default()) => {
+                Err("Each run has a new link. Open the one that the robot printed, or scan its code")
+            }
             _ => Ok(()),
         }
     }
@@ -64,37 +65,37 @@ fn is_same(token: &str, given: &str) -> bool {
 mod tests {
     use super::*;
 
-    fn admits(guard: &Guard, line: &str, headers: &str) -> bool {
+    fn admits(access: &AccessControl, line: &str, headers: &str) -> bool {
         let text = format!("{line} HTTP/1.1\r\n{}\r\n\r\n", headers.replace("; ", "\r\n"));
-        guard.admit(&Request::parse(text.as_bytes()).unwrap().unwrap()).is_ok()
+        access.admit(&Request::parse(text.as_bytes()).unwrap().unwrap()).is_ok()
     }
 
     #[test]
     fn loopback_serves_only_its_own_page() {
-        let guard = Guard::new("127.0.0.1:80".parse().unwrap());
+        let access = AccessControl::new("127.0.0.1:80".parse().unwrap());
         let json = "Host: localhost:80; Content-Type: application/json";
-        assert!(admits(&guard, "GET /state", "Host: [::1]:9000") && admits(&guard, "POST /order", json));
-        assert!(admits(&guard, "POST /order", &format!("{json}; Origin: http://localhost:80")));
-        assert!(admits(&guard, "GET /", "Host: 127.0.0.1; Sec-Fetch-Site: cross-site"));
+        assert!(admits(&access, "GET /state", "Host: [::1]:9000") && admits(&access, "POST /order", json));
+        assert!(admits(&access, "POST /order", &format!("{json}; Origin: http://localhost:80")));
+        assert!(admits(&access, "GET /", "Host: 127.0.0.1; Sec-Fetch-Site: cross-site"));
         for other in ["Origin: http://localhost:81", "Origin: null", "Sec-Fetch-Site: same-site"] {
-            assert!(!admits(&guard, "POST /order", &format!("{json}; {other}")), "{other}");
+            assert!(!admits(&access, "POST /order", &format!("{json}; {other}")), "{other}");
         }
-        assert!(!admits(&guard, "POST /order", "Host: localhost; Content-Type: text/plain"));
+        assert!(!admits(&access, "POST /order", "Host: localhost; Content-Type: text/plain"));
         for host in ["Host: other.example", "Host: localhost.example:80", "Host: robot", "Accept: */*"] {
-            assert!(!admits(&guard, "GET /", host), "{host}");
+            assert!(!admits(&access, "GET /", host), "{host}");
         }
     }
 
     #[test]
     fn any_other_address_needs_the_token_for_everything() {
-        let guard = Guard::new("0.0.0.0:80".parse().unwrap());
-        let (token, host) = (guard.token.as_ref().unwrap(), "Host: 192.0.2.7:80");
-        assert!([host, "Host: robot.local"].iter().all(|host| admits(&guard, &format!("GET /?token={token}"), host)));
-        assert!(!admits(&guard, &format!("GET /?token={token}"), "Host: other.example"));
+        let access = AccessControl::new("0.0.0.0:80".parse().unwrap());
+        let (token, host) = (access.token.as_ref().unwrap(), "Host: 192.0.2.7:80");
+        assert!([host, "Host: robot.local"].iter().all(|host| admits(&access, &format!("GET /?token={token}"), host)));
+        assert!(!admits(&access, &format!("GET /?token={token}"), "Host: other.example"));
         for query in ["", "?token=", &format!("?token={}", &token[..31]), &format!("?token={token}0")] {
             assert!(
-                !admits(&guard, &format!("GET /{query}"), host)
-                    && !admits(&guard, &format!("GET /{query}"), "Host: localhost")
+                !admits(&access, &format!("GET /{query}"), host)
+                    && !admits(&access, &format!("GET /{query}"), "Host: localhost")
             );
         }
     }
