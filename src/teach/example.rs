@@ -5,7 +5,7 @@ use image::RgbImage;
 use serde::{Deserialize, Serialize};
 
 use super::format::MAX_SIDE;
-use super::outline::Outline;
+use super::outline::{Outline, recognised_radius};
 use super::sketch::Sketch;
 use crate::geometry::{Bounds, Pixel, Size};
 use crate::net::Net;
@@ -26,6 +26,10 @@ pub(super) const SURROUNDINGS: f32 = 2.0;
 const PASSES: usize = 3;
 const WHOLE: f32 = 0.85;
 const CLOSING_IN: f32 = 1.6;
+
+/// A thing of a kind that the net knows is outlined within so many of the radii that the net gives it. Else the outline
+/// may take in a larger thing that holds it, such as a window around a dog.
+const RECOGNISED: f32 = 2.5;
 
 /// One flat colour is a background if it runs along this share of a picture's edge, and the backdrop of a lone object
 /// if it runs along this share.
@@ -84,6 +88,8 @@ impl Subject {
         let at = Pixel { x, y };
         ensure!(sketch.blank_around(&[at]).along_edge() < BACKGROUND, blank(at));
         let whole = WHOLE * corners(size).into_iter().fold(0.0, |farthest, corner| at.distance(corner).max(farthest));
+        let known = recognised_radius(net, picture, at, whole)?;
+        let whole = known.map_or(whole, |radius| (RECOGNISED * radius.max(MIN_RADIUS)).min(whole));
         let mut radius = whole;
         for turn in 0..PASSES {
             let outline =

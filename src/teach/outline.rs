@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result};
 use nalgebra::{DMatrix, DVector};
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2};
 
 use crate::geometry::Pixel;
-use crate::net::Net;
 use crate::net::template::{Cell, Histogram, Impression};
+use crate::net::{Net, Wanted};
 use crate::picture::Picture;
 use crate::retina::Fixation;
 use crate::search::LikelihoodMap;
@@ -24,6 +24,9 @@ const SEED: f32 = 0.05;
 
 /// A tie of every cell to the outside, so that one with no neighbour has a chance too.
 const LEAK: f64 = 1e-14;
+
+/// A thing's kind is looked for in glimpses with these shares of the widest radius.
+const SCALES: [f32; 2] = [1.0, 0.4];
 
 /// For each cell of a glimpse, the chance that a random walk among alike cells reaches the fixation before the rim or
 /// the picture's edge (Grady's random walker).
@@ -67,6 +70,33 @@ impl Outline {
         let area: f32 = inside.map(|((ring, wedge), _)| self.chances.cell(ring, wedge).1).sum();
         (area / std::f32::consts::PI).sqrt()
     }
+}
+
+/// The radius of a disc with the area of the thing at `at`, if one of the net's maps knows its kind. It is looked for
+/// within `whole` pixels.
+pub(super) fn recognised_radius(net: &Net, picture: &Picture, at: Pixel, whole: f32) -> Result<Option<f32>> {
+    let (retina, mut maps) = (net.metadata().retinas[0], Vec::new());
+    for fixation in SCALES.map(|share| Fixation::new(at, share * whole)) {
+        let answer = net.glance(picture, retina, fixation, Wanted::MAPS)?;
+        let map = |log_odds: ArrayView2<f32>| LikelihoodMap {
+            log_odds: log_odds.to_owned(),
+            fixation,
+            octaves: retina.octaves,
+        };
+        maps.extend(answer.maps.outer_iter().map(map).filter(|map| map.foveal() > 0.0));
+    }
+    // From the fovea outwards, so that others of its kind do not count.
+    let area = |map: &LikelihoodMap| -> f32 {
+        let (rings, wedges) = map.log_odds.dim();
+        let ray = |wedge| {
+            (0..rings)
+                .rev()
+                .take_while(move |&ring| map.log_odds[[ring, wedge]] > 0.0)
+                .map(move |ring| map.cell(ring, wedge).1)
+        };
+        (0..wedges).flat_map(ray).sum()
+    };
+    Ok(maps.iter().map(area).reduce(f32::max).map(|area| (area / std::f32::consts::PI).sqrt()))
 }
 
 fn ties(view: &Impression) -> DMatrix<f64> {
