@@ -29,7 +29,9 @@ impl Report {
     pub fn run(self) -> Result<()> {
         let (logs, verdicts) = (Log::open_all(&self.logs)?, Verdicts::load(&self.verdicts)?);
         let report = report::Report::new(&logs, &verdicts)?;
-        report.runs.iter().flat_map(|run| &run.faults).for_each(|fault| log::warn!("{fault}"));
+        for run in &report.runs {
+            run.faults.iter().for_each(|fault| log::warn!("{}: {fault}", run.file));
+        }
         let usual = || format!("{}-report", logs[0].path().file_stem().unwrap_or_default().display()).into();
         if let Some(folder) = self.out.or_else(|| (!self.json).then(usual)) {
             log::info!("saved {}", report.save(&folder)?.display());

@@ -12,6 +12,7 @@ type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
 const FONT: &str = "sans-serif";
 const CHART: (u32, u32) = (760, 440);
+const COMPACT_CHART: (u32, u32) = (420, 300);
 const PANEL: u32 = 300;
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -63,11 +64,33 @@ fn svg(size: (u32, u32), draw: impl FnOnce(&Area) -> Result<()>) -> Result<Strin
     Ok(text)
 }
 
+/// The colour of a chart's series, for a legend in HTML.
+pub(crate) fn css_colour(series: usize) -> String {
+    let RGBColor(red, green, blue) = COLOURS[series % COLOURS.len()];
+    format!("#{red:02x}{green:02x}{blue:02x}")
+}
+
 pub fn chart(title: &str, quantity: &str, axis: &Axis, mark: Mark, series: &[Series]) -> Result<String> {
-    svg(CHART, |area| {
+    draw_chart(title, quantity, axis, mark, series, true)
+}
+
+/// Lines that can be read on a phone. The page around it must give the legend.
+pub(crate) fn compact_chart(title: &str, quantity: &str, axis: &Axis, series: &[Series]) -> Result<String> {
+    draw_chart(title, quantity, axis, Mark::Line, series, false)
+}
+
+fn draw_chart(
+    title: &str,
+    quantity: &str,
+    axis: &Axis,
+    mark: Mark,
+    series: &[Series],
+    has_legend: bool,
+) -> Result<String> {
+    svg(if has_legend { CHART } else { COMPACT_CHART }, |area| {
         let mut builder = ChartBuilder::on(area);
         builder.caption(title, (FONT, 20)).margin(16).x_label_area_size(44).y_label_area_size(52);
-        let (plot, legend) = (builder.margin_right(190), (CHART.0 as i32 - 178, 56));
+        let (plot, legend) = (builder.margin_right(if has_legend { 190 } else { 24 }), (CHART.0 as i32 - 178, 56));
         let mut chart = plot.build_cartesian_2d(axis.range.clone(), 0.0..1.0)?;
         let mut mesh = chart.configure_mesh();
         mesh.light_line_style(TRANSPARENT).bold_line_style(BLACK.mix(0.08)).label_style((FONT, 14));
@@ -88,9 +111,11 @@ pub fn chart(title: &str, quantity: &str, axis: &Axis, mark: Mark, series: &[Ser
                 chart.draw_series([Rectangle::new([(left, 0.0), (left + width, y)], colour.filled())])?;
                 chart.draw_series([PathElement::new([(middle, low), (middle, high)], BLACK)])?;
             }
-            let (x, y) = (legend.0, legend.1 + 22 * index as i32);
-            area.draw(&Rectangle::new([(x, y), (x + 12, y + 12)], colour.filled()))?;
-            area.draw(&Text::new(name.as_str(), (x + 18, y), (FONT, 14)))?;
+            if has_legend {
+                let (x, y) = (legend.0, legend.1 + 22 * index as i32);
+                area.draw(&Rectangle::new([(x, y), (x + 12, y + 12)], colour.filled()))?;
+                area.draw(&Text::new(name.as_str(), (x + 18, y), (FONT, 14)))?;
+            }
         }
         Ok(())
     })

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::calibration::LoggedCalibration;
 use crate::camera::without_password;
-use crate::gaze::{Dynamics, Lens, Mount, Rig};
-use crate::geometry::{Limits, Time};
+use crate::gaze::Rig;
+use crate::geometry::Time;
 use crate::net::Model;
 use crate::retina::Retina;
 use crate::robot::Perception;
@@ -37,17 +37,6 @@ pub struct Header {
     pub camera: String,
     pub rig: Rig,
     pub search_retina: Retina,
-}
-
-/// Stored as TOML, which gives every number back exactly.
-#[derive(Serialize, Deserialize)]
-struct Calibration {
-    calibrated: bool,
-    lens: Lens,
-    mount: Mount,
-    dynamics: Dynamics,
-    limits: Limits,
-    search_retina: Retina,
 }
 
 pub fn sha256(model: &Model) -> String {
@@ -85,7 +74,8 @@ impl Header {
 
     pub(super) fn record(&self) -> Result<mcap::records::Metadata> {
         let Rig { calibrated, lens, mount, dynamics, limits } = self.rig;
-        let calibration = Calibration { calibrated, lens, mount, dynamics, limits, search_retina: self.search_retina };
+        let calibration =
+            LoggedCalibration { calibrated, lens, mount, dynamics, limits, search_retina: self.search_retina };
         let fields = [
             ("format", FORMAT.to_string()),
             ("run", self.run.clone()),
@@ -109,7 +99,7 @@ impl Header {
         let mut field = |key: &str| fields.remove(key).with_context(|| format!("its header has no {key}"));
         let format: u32 = field("format")?.parse().context("its format version is not a number")?;
         ensure!(format <= FORMAT, "it has format version {format}, and this build reads {FORMAT}; update fovea-edge");
-        let Calibration { calibrated, lens, mount, dynamics, limits, search_retina } =
+        let LoggedCalibration { calibrated, lens, mount, dynamics, limits, search_retina } =
             toml::from_str(&field("calibration")?).context("its calibration is damaged")?;
         Ok(Self {
             run: field("run")?,

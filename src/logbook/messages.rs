@@ -3,10 +3,11 @@
 use anyhow::{Context, Result};
 use prost::Message;
 
+use super::Outcome;
+use crate::gaze;
 use crate::geometry::{self, Size, Time};
 use crate::picture::{Encoding, Format, Layout, Picture, Plane};
 use crate::robot::Moment;
-use crate::{gaze, trial};
 
 #[derive(Clone, Copy, PartialEq, Message)]
 pub struct Pose {
@@ -144,7 +145,7 @@ pub struct Trial {
 pub struct Verdict {
     #[prost(uint32, tag = 1)]
     pub trial: u32,
-    /// The name of a [`trial::Outcome`].
+    /// The name of a [`Outcome`].
     #[prost(string, tag = 2)]
     pub outcome: String,
     #[prost(string, tag = 3)]
@@ -156,7 +157,7 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn new(trial: u32, outcome: trial::Outcome, judge: &str, note: &str) -> Self {
+    pub fn new(trial: u32, outcome: Outcome, judge: &str, note: &str) -> Self {
         Self { trial, outcome: outcome.name().into(), judge: judge.into(), error: None, note: note.into() }
     }
 }

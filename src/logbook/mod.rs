@@ -1,17 +1,22 @@
 //! A run's record, in MCAP files that Foxglove opens. `docs/field-tests.md` specifies the format.
 
+mod calibration;
+mod crash_safe;
+mod ending;
 mod foxglove;
 mod header;
 pub mod messages;
+mod outcome;
 mod part;
 mod reader;
-mod scribe;
-mod sealed;
+mod space;
 #[cfg(test)]
 pub(crate) mod tests;
+mod thread;
 mod writer;
 
 pub use self::header::{FORMAT, Header, sha256};
+pub use self::outcome::Outcome;
 pub use self::reader::{Entry, Frame, Log};
 pub use self::writer::{Frames, LogSettings, Logbook};
 

@@ -10,7 +10,8 @@ use mcap::records::MessageHeader;
 use mcap::write::NoSeek;
 use prost::Message;
 
-use super::sealed::Sealed;
+use super::crash_safe::CrashSafeFile;
+use super::ending::Ending;
 use super::{Header, Topic, messages};
 use crate::teach::Lesson;
 
@@ -18,7 +19,7 @@ use crate::teach::Lesson;
 const SCHEMAS: &[u8] = include_bytes!("schemas.pb");
 
 pub(super) struct Part {
-    writer: mcap::Writer<NoSeek<Sealed>>,
+    writer: mcap::Writer<NoSeek<CrashSafeFile>>,
     channels: BTreeMap<Topic, u16>,
     lesson: Option<Arc<Lesson>>,
     /// The bytes of its messages. Lessons do not count, or a large one would fill each new file at once.
@@ -34,7 +35,7 @@ pub(super) fn numbered(first: &Path, number: u32) -> PathBuf {
 impl Part {
     pub fn start(file: File, header: &Header) -> Result<Self> {
         let options = mcap::WriteOptions::new().library(format!("fovea-edge {}", header.version)).disable_seeking(true);
-        let mut writer = options.create(NoSeek::new(Sealed::new(file)))?;
+        let mut writer = options.create(NoSeek::new(CrashSafeFile::new(file)))?;
         writer.write_metadata(&header.record()?)?;
         writer.flush()?;
         Ok(Self { writer, channels: BTreeMap::new(), lesson: None, bytes: 0 })
@@ -68,8 +69,9 @@ impl Part {
         Ok(self.writer.flush()?)
     }
 
-    /// Adds the index.
-    pub fn finish(mut self) -> Result<()> {
+    /// Adds the index. A file that ends with the run needs no `ending`.
+    pub fn finish(mut self, ending: Option<Ending>) -> Result<()> {
+        ending.iter().try_for_each(|ending| self.writer.write_metadata(&ending.record()))?;
         self.commit()?;
         Ok(self.writer.finish().map(drop)?)
     }

@@ -11,6 +11,7 @@ use mcap::records::Record;
 use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
 use prost::Message;
 
+use super::ending::Ending;
 use super::foxglove::CompressedImage;
 use super::messages::{Lesson, Pixels, Step, Trial, Verdict};
 use super::{Header, Topic, header};
@@ -70,7 +71,7 @@ impl Log {
     pub fn open_all(paths: &[PathBuf]) -> Result<Vec<Self>> {
         let mut logs = Vec::<Self>::new();
         for path in paths {
-            if logs.iter().any(|log| log.parts.values().any(|part| part == path)) {
+            if logs.iter().any(|log| log.files().any(|part| part == path)) {
                 continue;
             }
             let log = Self::open(path)?;
@@ -93,7 +94,12 @@ impl Log {
 
     /// Of the first file.
     pub fn path(&self) -> &Path {
-        self.parts.values().next().expect("a log has a file")
+        self.files().next().expect("a log has a file")
+    }
+
+    /// In order.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.parts.values().map(PathBuf::as_path)
     }
 
     /// Hands over every entry in order, and returns what is wrong with the files, in words.
@@ -105,7 +111,7 @@ impl Log {
         if absent > 0 {
             faults.push(format!("{absent} of the run's files could not be found"));
         }
-        for path in self.parts.values() {
+        for path in self.files() {
             let mut records = Records::open(path).with_context(|| format!("cannot read {}", path.display()))?;
             let (mut decoder, name) = (Decoder::default(), path.file_name().unwrap_or_default().display());
             loop {
@@ -119,6 +125,15 @@ impl Log {
                         break faults.push(format!("{name} is read only up to where it is damaged: {error:#}"));
                     }
                 }
+            }
+            match decoder.ending {
+                Some(Ending::Continued) if self.files().last() == Some(path) => {
+                    faults.push(format!("the run went on after {name}, but its later files could not be found"));
+                }
+                Some(Ending::DiskFull) => {
+                    faults.push(format!("the run went on after {name}, with no room on its disk"))
+                }
+                Some(Ending::Continued) | None => {}
             }
         }
         Ok(faults)
@@ -184,6 +199,7 @@ struct Decoder {
     topics: BTreeMap<u16, Topic>,
     /// It belongs to the next step.
     frame: Option<Frame>,
+    ending: Option<Ending>,
     is_closed: bool,
 }
 
@@ -203,6 +219,7 @@ impl Decoder {
                 Some(Topic::Lesson) => return Ok(Some(Entry::Lesson(Message::decode(&*data)?))),
                 Some(Topic::Annotations | Topic::Transform) | None => {}
             },
+            Record::Metadata(record) => self.ending = Ending::from_record(&record).or(self.ending),
             Record::Footer(footer) => self.is_closed = footer.summary_start != 0,
             _ => {}
         }

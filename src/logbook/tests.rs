@@ -5,7 +5,8 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use proptest::prelude::*;
 
-use super::messages::Step;
+use super::messages::{Step, Trial, Verdict};
+use super::space::DiskSpace;
 use super::*;
 use crate::gaze::{Aim, Decision, Distortion, Motion, Odometry, Sight, State};
 use crate::geometry::{Pixel, Pose, Size, Time};
@@ -133,6 +134,109 @@ fn a_run_rotates_around_other_files_and_is_read_whole_from_any_of_its_own() {
 }
 
 #[test]
+fn a_run_whose_last_files_are_missing_says_so() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = write(folder.path(), 40, Frames::All, 20_000);
+    Log::open(&path).unwrap().files().skip(2).for_each(|file| fs::remove_file(file).unwrap());
+    assert_eq!(read(&path).unwrap().1, ["the run went on after run.2.mcap, but its later files could not be found"]);
+}
+
+/// The trials' final frames and the verdicts' outcomes that the disk holds now.
+fn judged(path: &Path) -> (Vec<Vec<u8>>, Vec<String>) {
+    let (mut pictures, mut outcomes) = (Vec::new(), Vec::new());
+    let mut take = |entry| {
+        match entry {
+            Entry::Trial(trial) => pictures.push(trial.picture),
+            Entry::Verdict(verdict) => outcomes.push(verdict.outcome),
+            Entry::Step(..) | Entry::Lesson(_) => {}
+        }
+        Ok(())
+    };
+    Log::open(path).unwrap().read(&mut take).unwrap();
+    (pictures, outcomes)
+}
+
+/// A log on a disk that `measure` plays. It waits for a commit as long as a loaded machine may need.
+fn create_on(folder: &Path, measure: impl Fn(&Path) -> DiskSpace + Send + 'static) -> Logbook {
+    let settings = LogSettings { path: folder.join("run.mcap"), frames: Frames::All, part_bytes: u64::MAX };
+    let mut writer = Logbook::create_on(Box::new(measure), &settings, header()).unwrap();
+    writer.commit_timeout = Duration::from_secs(600);
+    writer
+}
+
+fn trial(number: u32) -> Trial {
+    Trial { number, picture: vec![7; 1000], ..Trial::default() }
+}
+
+#[test]
+fn a_trial_and_a_verdict_are_on_the_disk_when_their_calls_return() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut writer = create_on(folder.path(), DiskSpace::at);
+    writer.trial(&trial(1));
+    assert_eq!(judged(writer.path()), (vec![trial(1).picture], vec![]));
+    writer.verdict(&Verdict::new(1, Outcome::Miss, "tester", ""));
+    assert_eq!(judged(writer.path()).1, ["miss"]);
+}
+
+#[test]
+fn a_stalled_disk_gets_a_warning_until_the_trial_is_saved() {
+    let (folder, (release, stall)) = (tempfile::tempdir().unwrap(), crossbeam_channel::bounded::<()>(0));
+    let mut writer = create_on(folder.path(), move |_| stall.recv().map_or(DiskSpace::default(), |()| unreachable!()));
+    writer.commit_timeout = Duration::from_millis(10);
+    for frame in 0..5000 {
+        let mut moment = moment(frame, State::Tracking);
+        moment.response.delay = Some(0.01);
+        writer.step(&Arc::new(moment));
+    }
+    writer.trial(&trial(1));
+    let trouble = writer.trouble().map(str::to_owned);
+    drop(release);
+    assert!(trouble.unwrap().starts_with("trial 1 is not saved yet"));
+    while writer.trouble().is_some() {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    assert_eq!(judged(writer.path()).0.len(), 1);
+}
+
+#[test]
+fn a_filling_disk_loses_the_frames_first_and_is_never_filled() {
+    let (folder, free) = (tempfile::tempdir().unwrap(), 200_000);
+    let left = move |path: &Path| free - fs::metadata(path).unwrap().len();
+    let mut writer = create_on(folder.path(), move |path| DiskSpace { free: left(path), total: 2_000_000 });
+    let (path, mut troubles) = (writer.path().to_owned(), Vec::new());
+    for number in 0..100 {
+        writer.step(&Arc::new(moment(number.into(), State::Tracking)));
+        writer.trial(&trial(number));
+        troubles.extend(writer.trouble().map(str::to_owned));
+    }
+    drop(writer);
+    troubles.dedup();
+    assert!(matches!(&troubles[..], [first, last] if first.contains("no more frames") && last.contains("has stopped")));
+    let (steps, faults) = read(&path).unwrap();
+    let frames = steps.iter().filter(|(_, frame)| frame.is_some()).count();
+    assert!(frames > 5 && judged(&path).0.len() > frames + 10 && left(&path) > 10_000, "{frames} {}", left(&path));
+    assert_eq!(faults, ["the run went on after run.mcap, with no room on its disk"]);
+}
+
+#[test]
+fn a_later_releases_fields_are_passed_over_at_every_depth() {
+    fn extend(table: &mut toml::Table) {
+        table.iter_mut().filter_map(|(_, value)| value.as_table_mut()).for_each(extend);
+        table.extend("zoom = 2.5\nlater.still = [1]".parse::<toml::Table>().unwrap());
+    }
+    let rational = Distortion::RationalPolynomial { k: [0.1; 6], p: [0.2; 2] };
+    for distortion in [Distortion::None, rational, header().rig.lens.distortion] {
+        let mut header = header();
+        header.rig.lens.distortion = distortion;
+        let mut fields = header.record().unwrap().metadata;
+        let mut calibration = fields["calibration"].parse().unwrap();
+        extend(&mut calibration);
+        fields.extend([("calibration".into(), calibration.to_string()), ("weather".into(), "rain".into())]);
+        assert_eq!(Header::from_fields(fields).unwrap(), header);
+    }
+}
+
+#[test]
 fn a_run_with_no_frame_leaves_no_file() {
     let folder = tempfile::tempdir().unwrap();
     assert!(!write(folder.path(), 0, Frames::All, u64::MAX).exists());
@@ -166,7 +270,7 @@ fn a_cut_or_damaged_file_gives_only_what_was_written() {
         let sealed = fs::read(&whole).unwrap();
         assert_eq!(mcap::MessageStream::new(&sealed).unwrap().map(Result::unwrap).count() as u64, index + 1);
     }
-    part.finish().unwrap();
+    part.finish(None).unwrap();
     let bytes = fs::read(whole).unwrap();
     fs::write(&path, &bytes[..bytes.len() * 2 / 3]).unwrap();
     fs::remove_file(folder.path().join("whole.mcap")).unwrap();

@@ -1,26 +1,30 @@
-//! The loop's end of the log. It only queues; a thread of its own encodes and writes.
+//! The loop's end of the log. It queues, and a thread of its own encodes and writes.
 
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use crossbeam_channel::{Sender, TrySendError};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
 use super::Header;
 use super::messages::{Step, Trial, Verdict};
-use super::scribe::{Job, Queued, Scribe};
+use super::space::DiskSpace;
+use super::thread::{Job, LogThread, MeasureDisk, Queued, Trouble};
 use crate::geometry::Time;
 use crate::robot::{Moment, Worker};
 
-/// The jobs that may wait for a stalled disk: a minute's worth at 60 frames a second.
+/// The steps that may wait for a stalled disk: a minute's worth at 60 frames a second.
 const BACKLOG: usize = 4096;
 
 /// The bytes of frames that may wait among them.
 const FRAME_BACKLOG: usize = 64 << 20;
+
+/// The longest that a trial or a verdict holds the loop up.
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Which frames a log keeps.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,9 +84,13 @@ fn exists(log: &Path) -> anyhow::Error {
 pub struct Logbook {
     // Dropped before the worker, whose thread ends when the queue does.
     jobs: Sender<Job>,
-    _scribe: Worker,
+    wake: Sender<()>,
+    _thread: Worker,
     path: PathBuf,
-    trouble: Arc<OnceLock<String>>,
+    trouble: Arc<Trouble>,
+    pub(super) commit_timeout: Duration,
+    /// The answer to a commit that took too long, and the warning that stands until it comes.
+    overdue: Option<(Receiver<()>, String)>,
     frames: Frames,
     next_frame: Time,
     /// The frames that were queued. Each is alive until it has been written.
@@ -94,6 +102,10 @@ pub struct Logbook {
 impl Logbook {
     /// Fails if the file exists.
     pub fn create(settings: &LogSettings, header: Header) -> Result<Self> {
+        Self::create_on(Box::new(DiskSpace::at), settings, header)
+    }
+
+    pub(super) fn create_on(measure_disk: MeasureDisk, settings: &LogSettings, header: Header) -> Result<Self> {
         let path = match &settings.path {
             folder if settings.is_folder() => {
                 folder.join(format!("{}-{}.mcap", header.date().replace(':', ""), &header.run[1..5]))
@@ -107,13 +119,27 @@ impl Logbook {
             Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => Err(error),
             other => Ok(other.with_context(|| format!("cannot create the log {}", path.display()))?),
         };
-        let ((jobs, queue), trouble) = (crossbeam_channel::bounded(BACKLOG), Arc::<OnceLock<String>>::default());
-        let scribe = Scribe::new(path.clone(), header, settings.part_bytes, Arc::clone(&trouble));
+        // Steps keep to BACKLOG themselves, so that there is always room for a trial.
+        let ((jobs, queue), (wake, woken)) = (crossbeam_channel::unbounded(), crossbeam_channel::bounded(1));
+        let trouble = Arc::<Trouble>::default();
+        let thread = LogThread {
+            first: path.clone(),
+            header,
+            part_bytes: settings.part_bytes,
+            trouble: Arc::clone(&trouble),
+            measure_disk,
+            jobs: queue,
+            wake: woken,
+            time: None,
+        };
         Ok(Self {
             jobs,
-            _scribe: Worker::spawn("log", move |_| scribe.run(file, queue))?,
+            wake,
+            _thread: Worker::spawn("log", move |_| thread.run(file))?,
             path,
             trouble,
+            commit_timeout: COMMIT_TIMEOUT,
+            overdue: None,
             frames: settings.frames,
             next_frame: Time(0.0),
             waiting: Vec::new(),
@@ -127,33 +153,51 @@ impl Logbook {
         &self.path
     }
 
-    /// Why the log has stopped, if it has.
+    /// What the log is failing to keep, if anything, and why.
     pub fn trouble(&self) -> Option<&str> {
-        self.trouble.get().map(String::as_str)
+        let overdue = || self.overdue.as_ref().filter(|(done, _)| done.is_empty()).map(|(_, warning)| warning);
+        self.trouble.stopped.get().or_else(overdue).or(self.trouble.no_frames.get()).map(String::as_str)
     }
 
     /// A live frame never waits for the disk: it is left out instead. A recording's frame waits, and none is lost.
     pub fn step(&mut self, moment: &Arc<Moment>) {
         let is_live = moment.response.delay.is_some();
-        let frame =
-            (self.is_due(moment.sight.time) && self.make_room(is_live)).then(|| Arc::new(Queued(Arc::clone(moment))));
+        let frame = (self.is_due(moment.sight.time) && self.wait_for(Self::has_room_for_frame, is_live))
+            .then(|| Arc::new(Queued(Arc::clone(moment))));
         self.waiting.extend(frame.as_ref().map(Arc::downgrade));
         let (step, camera) = (Box::new(Step::new(self.steps, moment)), moment.view.orientation);
         self.steps += 1;
         let job = Job::Step { step, camera, lesson: moment.lesson.clone(), frame, exact: self.frames == Frames::All };
-        if !is_live {
+        if self.wait_for(|writer| writer.jobs.len() < BACKLOG, is_live) {
             self.jobs.send(job).ok();
-        } else if let Err(TrySendError::Full(_)) = self.jobs.try_send(job) {
-            self.note_drop();
         }
     }
 
+    /// Returns once the trial and its final frame are on the disk, or else warns, after at most five seconds.
     pub fn trial(&mut self, trial: &Trial) {
-        self.jobs.send(Job::Trial(trial.clone())).ok();
+        self.commit(Job::Trial(trial.clone()), &format!("trial {}", trial.number));
     }
 
+    /// Waits as [`Self::trial`] does.
     pub fn verdict(&mut self, verdict: &Verdict) {
-        self.jobs.send(Job::Verdict(verdict.clone())).ok();
+        self.commit(Job::Verdict(verdict.clone()), &format!("the verdict on trial {}", verdict.trial));
+    }
+
+    fn commit(&mut self, job: Job, what: &str) {
+        let (answer, done) = crossbeam_channel::bounded(1);
+        self.jobs.send(job).ok();
+        self.jobs.send(Job::Commit(answer)).ok();
+        self.wake.try_send(()).ok();
+        match done.recv_timeout(self.commit_timeout) {
+            Ok(()) => self.overdue = None,
+            Err(RecvTimeoutError::Disconnected) => log::warn!("{what} is not saved, since the log has stopped"),
+            Err(RecvTimeoutError::Timeout) => {
+                let warning =
+                    format!("{what} is not saved yet, since the log's disk is not keeping up; keep the power on");
+                log::warn!("{warning}");
+                self.overdue = Some((done, warning));
+            }
+        }
     }
 
     fn is_due(&mut self, time: Time) -> bool {
@@ -166,25 +210,27 @@ impl Logbook {
         is_due
     }
 
-    fn make_room(&mut self, is_live: bool) -> bool {
+    fn has_room_for_frame(&mut self) -> bool {
         let bytes = |frame: &Weak<Queued>| frame.upgrade().map_or(0, |queued| queued.0.sight.picture.bytes().len());
-        loop {
-            self.waiting.retain(|frame| frame.strong_count() > 0);
-            if self.jobs.is_empty() || self.waiting.iter().map(bytes).sum::<usize>() < FRAME_BACKLOG {
-                return true;
+        self.waiting.retain(|frame| frame.strong_count() > 0);
+        self.jobs.is_empty() || self.waiting.iter().map(bytes).sum::<usize>() < FRAME_BACKLOG
+    }
+
+    /// Returns whether there is room in the end.
+    fn wait_for(&mut self, has_room: fn(&mut Self) -> bool, is_live: bool) -> bool {
+        while !has_room(self) {
+            if self.trouble.stopped.get().is_some() {
+                return false;
             }
-            if is_live || self.trouble().is_some() {
-                self.note_drop();
+            if is_live {
+                if !std::mem::replace(&mut self.has_dropped, true) {
+                    log::warn!("the disk is too slow for the log, so frames are left out of it; lower --log-frames");
+                }
                 return false;
             }
             std::thread::sleep(Duration::from_millis(2));
         }
-    }
-
-    fn note_drop(&mut self) {
-        if self.trouble().is_none() && !std::mem::replace(&mut self.has_dropped, true) {
-            log::warn!("the disk is too slow for the log, so frames are left out of it; lower --log-frames");
-        }
+        true
     }
 }
 

@@ -87,7 +87,7 @@ impl fmt::Display for Report {
         // A log may come from anywhere, and must not steer the terminal.
         let plain = |text: &str| text.replace(char::is_control, " ");
         let mut table = Table::default();
-        table.row("", self.runs.iter().map(|run| plain(&run.name)));
+        table.row("", self.runs.iter().map(|run| plain(&run.label)));
         for (title, rows) in SECTIONS {
             table.row(title, [""]);
             for (title, cell) in rows {

@@ -1,5 +1,6 @@
 //! Turns logs into figures: a table, one self-contained page, JSON and CSV.
 
+mod edits;
 mod figures;
 mod page;
 mod plots;
@@ -18,8 +19,9 @@ use serde::Serialize;
 
 pub use self::summary::Summary;
 pub use self::verdicts::Verdicts;
+use crate::file;
 use crate::logbook::Log;
-use crate::settings::file;
+use crate::logbook::messages::Verdict;
 
 /// Of the JSON.
 const FORMAT: u32 = 1;
@@ -29,41 +31,82 @@ const FORMAT: u32 = 1;
 pub struct Report {
     format: u32,
     pub runs: Vec<Summary>,
+    /// All that the files of verdicts hold, by run. The page saves them again beside its new marks.
+    #[serde(skip)]
+    later: Vec<(String, Verdict)>,
+    #[serde(skip)]
+    inputs: Vec<PathBuf>,
 }
 
 impl Report {
     /// Reads each log once. Memory grows with the trials, but not with the frames.
     pub fn new(logs: &[Log], verdicts: &Verdicts) -> Result<Self> {
-        let runs = logs.iter().map(|log| Summary::of(log, verdicts)).collect::<Result<Vec<_>>>()?;
+        let mut runs = logs.iter().map(|log| Summary::of(log, verdicts)).collect::<Result<Vec<_>>>()?;
+        let names: Vec<_> = runs.iter().map(|run| run.name.to_lowercase()).collect();
+        for run in &mut runs {
+            if names.iter().filter(|name| **name == run.name.to_lowercase()).count() > 1 {
+                run.label = format!("{} ({})", run.name, run.file);
+            }
+        }
         verdicts.check_against(&runs)?;
-        Ok(Self { format: FORMAT, runs })
+        let used = runs.iter().flat_map(|run| run.later.iter().map(|verdict| (run.run.clone(), verdict.clone())));
+        let later = used.chain(verdicts.for_others_than(&runs)).collect();
+        let inputs = logs.iter().flat_map(Log::files).chain(verdicts.files()).map(Path::to_owned).collect();
+        Ok(Self { format: FORMAT, runs, later, inputs })
     }
 
     /// Writes `report.html`, `report.json`, `runs.csv` and `trials.csv`. Returns the page's path.
     pub fn save(&self, folder: &Path) -> Result<PathBuf> {
-        let trials = sheets::trials(&self.runs)?;
-        set_aside_if_different(&folder.join("trials.csv"), &trials)?;
-        let files = [
-            ("report.json", serde_json::to_string_pretty(self)?),
-            ("runs.csv", sheets::runs(&self.runs)?),
-            ("trials.csv", trials),
-            ("report.html", page::html(&self.runs)?),
+        let mut files = vec![
+            (folder.join("report.json"), serde_json::to_vec_pretty(self)?),
+            (folder.join("runs.csv"), sheets::runs(&self.runs)?.into()),
+            (folder.join("report.html"), page::html(self)?.into()),
         ];
-        for (name, text) in files {
-            let path = folder.join(name);
-            file::replace(&path, &text, false).with_context(|| format!("cannot write {}", path.display()))?;
+        let moved = self.place_trials(folder.join("trials.csv"), &mut files)?;
+        for (path, _) in &files {
+            self.check_not_input(path)?;
+            file::check_writable(path)?;
         }
+        for (path, bytes) in files {
+            file::replace(&path, &bytes).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        moved.iter().for_each(|moved| log::info!("{moved}"));
         Ok(folder.join("report.html"))
     }
-}
 
-/// Testers enter verdicts in the sheet of trials, so one that would change is kept under a numbered name.
-fn set_aside_if_different(path: &Path, text: &str) -> Result<()> {
-    if std::fs::read(path).is_ok_and(|old| old != text.as_bytes()) {
-        let mut names = (1..).map(|number: u32| path.with_extension(format!("{number}.csv")));
-        let kept = names.find(|name| !name.exists()).context("no name is free")?;
-        std::fs::rename(path, &kept).with_context(|| format!("cannot set {} aside", path.display()))?;
-        log::info!("the earlier {} is now {}", path.display(), kept.display());
+    /// Testers enter verdicts in the sheet of trials, so one that would change is copied to a numbered name first.
+    /// If it is an input it stays, and the new one takes that name. Returns which happened, in words.
+    fn place_trials(&self, path: PathBuf, files: &mut Vec<(PathBuf, Vec<u8>)>) -> Result<Option<String>> {
+        let new = sheets::trials(&self.runs)?.into_bytes();
+        if !path.is_file() {
+            files.push((path, new));
+            return Ok(None);
+        }
+        let old = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        if old == new {
+            return Ok(None);
+        }
+        if self.check_not_input(&path).is_err() {
+            let numbered = self.numbered(&path, &new)?;
+            let words = format!("{} stays as it is, and the new one is {}", path.display(), numbered.display());
+            files.push((numbered, new));
+            return Ok(Some(words));
+        }
+        let numbered = self.numbered(&path, &old)?;
+        let words = format!("the earlier {} is now {}", path.display(), numbered.display());
+        files.extend([(numbered, old), (path, new)]);
+        Ok(Some(words))
     }
-    Ok(())
+
+    /// The first numbered name under which `bytes` replace nothing but themselves.
+    fn numbered(&self, path: &Path, bytes: &[u8]) -> Result<PathBuf> {
+        let is_copy =
+            |name: &Path| self.check_not_input(name).is_ok() && std::fs::read(name).is_ok_and(|old| old == bytes);
+        let mut names = (1..).map(|number: u32| path.with_extension(format!("{number}.csv")));
+        names.find(|name| !name.exists() || is_copy(name)).context("no name is free")
+    }
+
+    fn check_not_input(&self, output: &Path) -> Result<()> {
+        self.inputs.iter().try_for_each(|input| file::check_distinct(input, output))
+    }
 }

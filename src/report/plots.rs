@@ -4,11 +4,8 @@ use anyhow::Result;
 
 use super::Summary;
 use super::spread::Spread;
-use crate::eval::plot::{Axis, Mark, Point, Series, chart};
+use crate::eval::plot::{Axis, Point, Series, compact_chart};
 use crate::trial::{Record, Tally};
-
-/// The characters of a name that fit in a legend.
-const LEGEND: usize = 16;
 
 /// A distribution is drawn up to this share, so that one slow frame does not squeeze all the rest.
 const DRAWN_SHARE: f64 = 0.995;
@@ -38,12 +35,12 @@ fn lines(
     runs: &[Summary],
     points: &dyn Fn(&Summary) -> Vec<Point>,
 ) -> Result<Option<String>> {
-    let series = |run: &Summary| Series { name: format!("{:.LEGEND$}", run.name), points: points(run) };
+    let series = |run: &Summary| Series { name: run.label.clone(), points: points(run) };
     let series: Vec<_> = runs.iter().map(series).collect();
     let end = series.iter().flat_map(|series| &series.points).map(|point| point.x).fold(0.0, f64::max);
     let label = |x: &f64| ((x * 1000.0).round() / 1000.0).to_string();
-    let axis = Axis { title: x, range: 0.0..end * 1.03, ticks: 7, label: &label };
-    (1e-3..1e12).contains(&end).then(|| chart(title, y, &axis, Mark::Line, &series)).transpose()
+    let axis = Axis { title: x, range: 0.0..end * 1.03, ticks: 5, label: &label };
+    (1e-3..1e12).contains(&end).then(|| compact_chart(title, y, &axis, &series)).transpose()
 }
 
 fn exact(x: f64, y: f64) -> Point {

@@ -6,6 +6,13 @@ use serde_json::{Value, json};
 use super::Summary;
 use super::spread::{Hourly, Spread};
 use crate::eval::Rate;
+use crate::logbook::messages::Verdict;
+use crate::trial::Record;
+
+pub(super) const TRIAL_COLUMNS: [&str; 14] = [
+    "name", "run", "trial", "target", "empty", "result", "verdict", "judge", "note", "began", "seconds", "acquired",
+    "locks", "error",
+];
 
 /// A row for each run. Its columns are the JSON's fields, with their parts' names joined by `_`.
 pub(super) fn runs(runs: &[Summary]) -> Result<String> {
@@ -29,15 +36,21 @@ pub(super) fn runs(runs: &[Summary]) -> Result<String> {
 
 /// A row for each trial of every run.
 pub(super) fn trials(runs: &[Summary]) -> Result<String> {
-    let columns = "name run trial target empty result verdict judge note began seconds acquired locks error";
-    let rows = runs.iter().flat_map(|run| {
-        run.trials.iter().map(|record| {
-            let mut row = json!(record);
-            (row["name"], row["run"], row["result"]) = (json!(run.name), json!(run.run), json!(record.result()));
-            row
-        })
-    });
-    sheet(&columns.split(' ').map(String::from).collect::<Vec<_>>(), rows)
+    let rows = runs.iter().flat_map(|run| run.trials.iter().map(|record| trial_row(&run.name, &run.run, record)));
+    sheet(&TRIAL_COLUMNS.map(String::from), rows)
+}
+
+pub(super) fn trial_row(name: &str, run: &str, record: &Record) -> Value {
+    let mut row = json!(record);
+    (row["name"], row["run"], row["result"]) = (json!(name), json!(run), json!(record.result()));
+    row
+}
+
+/// Verdicts, each with its run, as `--verdicts` takes them.
+pub(super) fn verdicts(verdicts: &[(String, Verdict)]) -> Result<String> {
+    let rows =
+        verdicts.iter().map(|(run, it)| json!({"run": run, "trial": it.trial, "verdict": it.outcome, "note": it.note}));
+    sheet(&["run", "trial", "verdict", "note"].map(String::from), rows)
 }
 
 /// Each column is a path into the rows.
@@ -52,11 +65,20 @@ fn sheet(columns: &[String], rows: impl Iterator<Item = Value>) -> Result<String
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
+/// Whether a spreadsheet would run it.
+fn is_formula(text: &str) -> bool {
+    text.trim_start().starts_with(['=', '+', '-', '@'])
+}
+
+/// The text that a cell was made from.
+pub(super) fn unescaped(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|text| is_formula(text)).unwrap_or(cell)
+}
+
 fn cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
-        // A spreadsheet would run it as a formula.
-        Value::String(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => format!("'{text}"),
+        Value::String(text) if is_formula(text) => format!("'{text}"),
         Value::String(text) => text.clone(),
         Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(", "),
         other => other.to_string(),

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Verdicts;
+use super::edits::Edits;
 use super::spread::{Hourly, Spread};
 use super::timeline::Timeline;
 use crate::eval::Rate;
@@ -13,7 +14,7 @@ use crate::logbook::messages::{Step, Trial, Verdict};
 use crate::logbook::{Entry, Log};
 use crate::trial::{Outcome, Record, Tally};
 
-/// The most final frames that a run's contact sheets show.
+/// The most final frames that one contact sheet shows.
 pub(super) const MAX_PICTURES: usize = 400;
 
 /// Seconds after a lock for which the head is still on its way.
@@ -23,6 +24,9 @@ const SACCADE: f64 = 1.0;
 pub struct Summary {
     /// The run's own, or else its file's.
     pub name: String,
+    /// The name, with the file too where runs share a name.
+    #[serde(skip)]
+    pub label: String,
     pub file: String,
     pub run: String,
     pub started: String,
@@ -31,7 +35,7 @@ pub struct Summary {
     pub model_sha256: String,
     pub device: String,
     pub targets: BTreeSet<String>,
-    /// What is wrong with the log.
+    /// What is wrong with the log, and what was not used of the verdicts.
     pub faults: Vec<String>,
 
     #[serde(flatten)]
@@ -61,6 +65,9 @@ pub struct Summary {
     /// The final frames of failed and unjudged trials, as JPEG files.
     #[serde(skip)]
     pub(super) pictures: BTreeMap<u32, Vec<u8>>,
+    /// What the files of verdicts changed.
+    #[serde(skip)]
+    pub(super) later: Vec<Verdict>,
     #[serde(skip)]
     pub(super) timeline: Timeline,
 }
@@ -68,8 +75,11 @@ pub struct Summary {
 /// A summary in the making.
 #[derive(Default)]
 struct Reading<'a> {
-    /// The verdicts that were given after the run, by trial.
-    late: BTreeMap<u32, &'a Verdict>,
+    edits: Edits<'a>,
+    /// The trial that may yet get a verdict has its final frame here.
+    picture: Option<Vec<u8>>,
+    /// The failed and the unjudged trials so far.
+    sheets: [usize; 2],
     summary: Summary,
     has_head: bool,
     began: Option<f64>,
@@ -86,21 +96,26 @@ struct Reading<'a> {
 impl Summary {
     pub fn of(log: &Log, verdicts: &Verdicts) -> Result<Self> {
         let (header, path) = (log.header.clone(), log.path());
-        let (late, has_head) = (verdicts.of(&header.run), header.rig.limits.min != header.rig.limits.max);
-        let mut reading = Reading { late, has_head, ..Reading::default() };
+        let stem = || path.file_stem().unwrap_or_default().display().to_string();
+        let name = if header.name.is_empty() { stem() } else { header.name.clone() };
+        let (edits, has_head) =
+            (Edits::new(verdicts, &header.run, &name), header.rig.limits.min != header.rig.limits.max);
+        let mut reading = Reading { edits, has_head, ..Reading::default() };
         let mut faults = log.read(&mut |entry| {
             match entry {
                 Entry::Step(step, _) => reading.step(step),
-                Entry::Trial(trial) => reading.trial(trial),
+                Entry::Trial(trial) => reading.trial(trial)?,
                 Entry::Verdict(verdict) => reading.verdict(&verdict),
                 Entry::Lesson(_) => {}
             }
             Ok(())
         })?;
         faults.extend((reading.missing > 0).then(|| format!("{} frames are missing from the log", reading.missing)));
-        let stem = || path.file_stem().unwrap_or_default().display().to_string();
+        reading.close_trial()?;
+        faults.extend(reading.edits.unused());
         Ok(Self {
-            name: if header.name.is_empty() { stem() } else { header.name.clone() },
+            label: name.clone(),
+            name,
             file: path.display().to_string(),
             started: header.date(),
             run: header.run,
@@ -155,12 +170,11 @@ impl Reading<'_> {
         }
     }
 
-    fn trial(&mut self, trial: Trial) {
-        self.close_trial();
+    fn trial(&mut self, trial: Trial) -> Result<()> {
+        self.close_trial()?;
         self.summary.trials.push(Record::new(&trial));
-        if self.summary.pictures.len() < MAX_PICTURES {
-            self.summary.pictures.insert(trial.number, trial.picture);
-        }
+        self.picture = Some(trial.picture);
+        Ok(())
     }
 
     /// A verdict follows its trial.
@@ -170,22 +184,21 @@ impl Reading<'_> {
         }
     }
 
-    /// Gives a later verdict the last word, if it says anything new, and drops a picture that no sheet will show.
-    fn close_trial(&mut self) {
-        let Some(record) = self.summary.trials.last_mut() else { return };
-        let is_new = |late: &&&Verdict| {
-            Outcome::named(&late.outcome) != record.verdict || !["", record.note.as_str()].contains(&late.note.as_str())
+    /// Gives the files of verdicts the last word, and keeps the final frame if a contact sheet will show it.
+    fn close_trial(&mut self) -> Result<()> {
+        let (Some(record), Some(picture)) = (self.summary.trials.last_mut(), self.picture.take()) else {
+            return Ok(());
         };
-        if let Some(late) = self.late.get(&record.trial).filter(is_new) {
-            record.judge(late);
+        self.summary.later.extend(self.edits.apply(record)?);
+        if record.is_failure() || record.is_unjudged() {
+            let count = &mut self.sheets[usize::from(record.is_unjudged())];
+            *count += 1;
+            self.summary.pictures.extend((*count <= MAX_PICTURES).then_some((record.trial, picture)));
         }
-        if !record.is_failure() && !record.is_unjudged() {
-            self.summary.pictures.remove(&record.trial);
-        }
+        Ok(())
     }
 
-    fn finish(mut self) -> Summary {
-        self.close_trial();
+    fn finish(self) -> Summary {
         let (mut summary, mut false_locks, mut empty_seconds) = (self.summary, 0, 0.0);
         for record in &summary.trials {
             summary.tally.add(record);

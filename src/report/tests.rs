@@ -8,10 +8,8 @@ use crate::logbook::tests::{create, moment};
 use crate::trial::Outcome;
 
 /// Ten seconds that lock at 1 s and 6 s, and trials: a hit, a miss, two with no target, a void and an unjudged one.
-fn report(verdicts: &str) -> Result<Report> {
-    let folder = tempfile::tempdir()?;
-    let path = folder.path().join("run.mcap");
-    let mut logbook = create(&path, Frames::Rate(0.0), u64::MAX);
+fn log(path: &Path) -> Log {
+    let mut logbook = create(path, Frames::Rate(0.0), u64::MAX);
     for frame in 0..=300 {
         let mut moment = moment(frame, if frame % 150 >= 30 { State::Tracking } else { State::Searching });
         moment.response.delay = Some(if frame % 20 == 1 { 0.080 } else { 0.010 });
@@ -25,7 +23,32 @@ fn report(verdicts: &str) -> Result<Report> {
         verdict.into_iter().for_each(|verdict| logbook.verdict(&Verdict { error: acquired, ..verdict }));
     }
     drop(logbook);
-    Report::new(&[Log::open(&path)?], &Verdicts::parse(&format!("trial,verdict\n{verdicts}"))?)
+    Log::open(path).unwrap()
+}
+
+/// With these files of verdicts.
+fn report_with(files: &[&[u8]]) -> Result<Report> {
+    let folder = tempfile::tempdir()?;
+    let paths: Vec<_> = (1..=files.len()).map(|number| folder.path().join(format!("{number}.csv"))).collect();
+    paths.iter().zip(files).try_for_each(|(path, bytes)| std::fs::write(path, bytes))?;
+    Report::new(&[log(&folder.path().join("run.mcap"))], &Verdicts::load(&paths)?)
+}
+
+fn report(rows: &str) -> Result<Report> {
+    report_with(&[format!("trial,verdict\n{rows}").as_bytes()])
+}
+
+/// With a report's own trials.csv, in which some text was replaced.
+fn edited(report: &Report, edits: &[(&str, &str)]) -> Result<Report> {
+    let edit = |sheet: String, (old, new): &(&str, &str)| {
+        assert!(sheet.contains(old), "{old} in {sheet}");
+        sheet.replacen(old, new, 1)
+    };
+    report_with(&[edits.iter().fold(sheets::trials(&report.runs)?, edit).as_bytes()])
+}
+
+fn results(report: &Report) -> Vec<&str> {
+    report.runs[0].trials.iter().map(|record| record.result()).collect()
 }
 
 #[test]
@@ -66,26 +89,80 @@ fn later_verdicts_have_the_last_word() {
     for (rows, cause) in
         [("9,hit", "no such trial"), ("1,maybe", "not hit, miss or void"), ("1,y\n1,n", "two different")]
     {
-        assert!(report(rows).is_err_and(|error| error.to_string().contains(cause)), "{rows}");
+        assert!(report(rows).is_err_and(|error| format!("{error:#}").contains(cause)), "{rows}");
     }
 }
 
 #[test]
 fn verdicts_are_read_as_spreadsheets_save_them() {
-    let clean = Verdicts::parse("run,trial,verdict\nr1,1,hit\nr1,2,miss").unwrap();
+    let clean = report_with(&[b"run,trial,verdict\nr0123456789ab,1,miss\nr0123456789ab,6,hit"]).unwrap();
     for text in [
-        "Meadow, day 1\r\n\r\nVerdict; Trial ;RUN\r\nYes;1;R1\r\n;;\r\n\"MISS\";2;r1\r\n;3;r1",
-        "run\ttrial\tverdict\rr1\t1\ty\rr1\t2\tn",
+        "Meadow, day 1\r\n\r\nVerdict; Trial ;RUN;\r\nNo;1;R0123456789AB;\r\n;;\r\n\"HIT\";6,0;r0123456789ab\r\n;3;",
+        "trial\tverdict\r1\tn\rtrial\tverdict\r6E+00\ty",
+        "sep=|\r\ntrial|result\r\n1|miss\r\n6|hit\r\nTotal|",
     ] {
-        assert_eq!(Verdicts::parse(text).unwrap(), clean);
+        let run = &report_with(&[text.as_bytes()]).unwrap().runs[0];
+        assert_eq!((&run.trials, &run.faults), (&clean.runs[0].trials, &vec![]), "{text}");
     }
-    assert!(Verdicts::parse("1,hit").is_err());
+    assert!(report_with(&[b"1,hit"]).is_err());
+}
+
+#[test]
+fn a_verdict_counts_from_either_column_and_a_note_needs_none() {
+    let plain = report("").unwrap();
+    let same = edited(&plain, &[("90.0,1.0", "90,\"1,00\""), ("false", "FALSE")]).unwrap();
+    assert!(same.runs[0].trials == plain.runs[0].trials && same.runs[0].faults.is_empty() && same.later.is_empty());
+    let edits =
+        [("hit,hit", "miss,hit"), ("miss,miss", "miss,hit"), ("unjudged", "Hit"), ("no alarm,,,", "no alarm,,,wind")];
+    let changed = edited(&plain, &edits).unwrap();
+    assert_eq!(results(&changed), ["miss", "hit", "false alarm", "no alarm", "void", "hit"]);
+    assert_eq!((changed.runs[0].trials[3].note.as_str(), &changed.runs[0].faults), ("wind", &vec![]));
+    assert_eq!(edited(&changed, &[]).unwrap().runs[0].trials, changed.runs[0].trials);
+    for (sheet, edit) in [(&plain, ("hit,hit", "miss,void")), (&changed, ("miss,miss", "hit,miss"))] {
+        assert!(edited(sheet, &[edit]).is_err_and(|error| format!("{error:#}").contains("make them agree")));
+    }
+}
+
+#[test]
+fn every_edit_that_is_not_used_is_named() {
+    let plain = report("").unwrap();
+    for (edit, words) in [
+        (("true,false alarm", "false,false alarm"), "\"empty\" is not used in trial 3"),
+        (("false alarm,,", "no alarm,,"), "\"result\" is not used in trial 3"),
+        (("false alarm,,", "false alarm,hit,"), "\"verdict\" is not used in trial 3"),
+        (("hit,hit", "hit,"), "\"verdict\" is not used in trial 1"),
+        (("unjudged", "hti"), "\"result\" is not used in trial 6"),
+        (("'@note <i>", ""), "\"note\" is not used in trial 1"),
+        (("90.0,2.0", "90.0,2.5"), "\"acquired\" is not used in trial 2"),
+        (("locks,", "mine,"), "\"mine\" is not used in trials 1, 2, 3, 4, 5 and 1 more"),
+        (("1,1.0\n", "1,1.0,miss\n"), "\"column 15\" is not used in trial 1"),
+    ] {
+        let report = edited(&plain, &[edit]).unwrap();
+        assert_eq!(report.runs[0].trials, plain.runs[0].trials);
+        assert!(matches!(&report.runs[0].faults[..], [fault] if fault.contains(words)), "{:?}", report.runs[0].faults);
+    }
+    let twice = report_with(&[b"trial,verdict\n6,hit", b"trial,verdict\n6,miss"]).unwrap();
+    assert!(results(&twice)[5] == "miss" && twice.runs[0].faults[0].contains("a later file"));
+}
+
+#[test]
+fn the_page_carries_the_verdicts_that_it_was_made_with() {
+    let rows = "r0123456789ab,1,miss,'=dusk\nr0123456789ab,6,,far\nrother,2,hit,\n";
+    let report = report_with(&[format!("run,trial,verdict,note\n{rows}").as_bytes()]).unwrap();
+    assert!(page::html(&report).unwrap().contains(&format!("data-earlier=\"run,trial,verdict,note\n{rows}\"")));
+}
+
+#[test]
+fn the_page_shows_every_note_and_no_answer_to_an_unjudged_trial() {
+    let page = page::html(&report("").unwrap()).unwrap();
+    assert_eq!(page.matches("(@note &lt;i&gt;)").count(), 3, "on the hit, the miss and the void");
+    assert!(page.contains("trial 6: is the cross on") && !page.contains("locked after 6"));
 }
 
 #[test]
 fn users_words_stay_text() {
-    let runs = report("").unwrap().runs;
-    let page = page::html(&runs).unwrap();
+    let report = report("").unwrap();
+    let (page, runs) = (page::html(&report).unwrap(), report.runs);
     assert!(page.contains("&lt;b&gt;meadow") && !page.contains("<b>meadow") && !page.contains("<i>"));
     assert!(
         sheets::runs(&runs).unwrap().contains(",'=1+1,") && sheets::trials(&runs).unwrap().contains(",'@note <i>,")
@@ -102,4 +179,21 @@ fn a_sheet_of_trials_that_was_edited_is_never_lost() {
     report.save(folder.path()).unwrap();
     let kept = |number: u32| std::fs::read_to_string(folder.path().join(format!("trials.{number}.csv"))).ok();
     assert_eq!([kept(1), kept(2), kept(3)], [Some("first".into()), Some("second".into()), None]);
+}
+
+#[test]
+fn no_file_of_a_report_replaces_an_input() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, rows) = (|name: &str| folder.path().join(name), "trial,verdict\n6,hit");
+    let logs = [log(&file("run.mcap"))];
+    let save = |name: &str| {
+        std::fs::write(file(name), rows).unwrap();
+        let saved = Report::new(&logs, &Verdicts::load(&[file(name)]).unwrap()).unwrap().save(folder.path());
+        assert_eq!(std::fs::read_to_string(file(name)).unwrap(), rows);
+        saved
+    };
+    assert!(save("runs.csv").unwrap_err().to_string().contains("would overwrite the input"));
+    assert!(!file("report.json").exists());
+    assert!(save("trials.csv").is_ok() && save("trials.csv").is_ok() && !file("trials.2.csv").exists());
+    assert_eq!(std::fs::read_to_string(file("trials.1.csv")).unwrap().lines().count(), 7);
 }

@@ -12,11 +12,12 @@ use anyhow::Result;
 use serde::Deserialize;
 
 pub use self::field::{Field, TesterInputs};
-pub use self::record::{Outcome, Record, Tally};
+pub use self::record::{Record, Tally};
 pub use self::series::{Event, Phase, Plan, Progress, Series};
 pub use self::simulated::Simulated;
 use crate::gaze::Aim;
 use crate::geometry::Time;
+pub use crate::logbook::Outcome;
 use crate::robot::{Polled, Response};
 
 /// What a tester does. Each names its trial, so that a late or repeated press reaches no other.

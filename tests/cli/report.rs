@@ -34,6 +34,20 @@ fn runs_sit_side_by_side_and_take_later_verdicts() {
 }
 
 #[test]
+fn verdicts_come_as_excel_saves_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let wide =
+        "\u{FEFF}trial\tverdict\tnote\r\n1\tmiss\tderrière l’arbre\r\n".encode_utf16().flat_map(u16::to_le_bytes);
+    for bytes in [b"sep=;\r\ntrial;verdict;note\r\n1;miss;derri\xE8re l\x92arbre\r\n".to_vec(), wide.collect()] {
+        let verdicts = folder.path().join("verdicts.csv");
+        fs::write(&verdicts, bytes).unwrap();
+        let report = results(run("report --json --verdicts", &[&verdicts, &format_1()])).remove(0);
+        let trial = &report["runs"][0]["trials"][0];
+        assert_eq!([&trial["verdict"], &trial["note"]], ["miss", "derrière l’arbre"]);
+    }
+}
+
+#[test]
 fn a_file_that_is_no_log_is_named() {
     assert_fails(&run("report", &[&asset("cat.jpg")]), 1, "cat.jpg: it is not a log of fovea-edge");
     assert_fails(&run("replay", &[&asset("")]), 1, "it is not a file");

@@ -4,6 +4,7 @@ import hashlib
 import importlib
 import json
 import math
+import subprocess
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -84,6 +85,27 @@ def test_a_taught_target_travels_in_the_log(start: Start, tmp_path: Path) -> Non
     topics, (exported, _) = read(tmp_path / "run.mcap"), start("targets export chelsea -").communicate()
     assert [lesson.json for lesson in topics["/lesson"]] == [exported.strip()]
     assert all(step.taught for step in topics["/step"])
+
+
+def test_each_file_but_the_last_says_that_the_run_goes_on(start: Start, tmp_path: Path) -> None:
+    video = ["-frames:v", "6", "-vf", "scale=640:480", "-pix_fmt", "yuv420p", f"{tmp_path}/dogs.y4m"]
+    subprocess.run(["ffmpeg", "-v", "error", "-loop", "1", "-i", ROOT / "assets/dogs.jpg", *video], check=True)
+    assert start("--target dog --camera dogs.y4m --log run.mcap --log-frames all --log-size 1").wait(60) == 0
+    endings = []
+    for log in [tmp_path / "run.mcap", *sorted(tmp_path.glob("run.*.mcap"))]:
+        with log.open("rb") as file:
+            endings.append([it.metadata for it in make_reader(file).iter_metadata() if it.name == "fovea-edge-end"])
+    assert len(endings) > 1 and endings == [[{"reason": "continued"}]] * (len(endings) - 1) + [[]]
+
+
+def test_a_trial_that_was_announced_outlasts_a_kill(start: Start, tmp_path: Path) -> None:
+    robot = start("trial --demo --json --log run.mcap")
+    assert robot.stdout
+    announced = json.loads(robot.stdout.readline())
+    robot.kill()
+    robot.wait()
+    topics = read(tmp_path / "run.mcap")
+    assert (topics["/trial"][0].picture[:2], topics["/verdict"][0].outcome) == (b"\xff\xd8", announced["verdict"])
 
 
 def test_a_killed_run_opens(start: Start, tmp_path: Path) -> None:
