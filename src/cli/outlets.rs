@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use clap::Args;
 use fovea_edge::fault::NeedsPerson;
-use fovea_edge::logbook::{Frames, Header, LogSettings, Logbook};
+use fovea_edge::logbook::{Frames, Header, LogSettings, LogWriter};
 use fovea_edge::mqtt::{Broker, Publisher};
 use fovea_edge::net::Net;
 use fovea_edge::robot::{Moment, Perception, Stop};
@@ -57,7 +57,7 @@ fn words(text: &str, most: usize) -> Result<String> {
 
 /// Dropping it closes the log and says goodbye to the broker.
 pub struct Outlets {
-    pub logbook: Option<Logbook>,
+    pub logbook: Option<LogWriter>,
     publisher: Option<Publisher>,
     view: Option<LiveView>,
     pub status: SharedStatus,
@@ -95,9 +95,9 @@ impl OutletFlags {
         self.log.clone().map(|path| LogSettings { path, frames, part_bytes })
     }
 
-    fn start_log(&self, settings: LogSettings, perception: &Perception, camera: &str) -> Result<Logbook> {
+    fn start_log(&self, settings: LogSettings, perception: &Perception, camera: &str) -> Result<LogWriter> {
         let [name, note] = [&self.name, &self.note].map(|words| words.as_deref().unwrap_or_default());
-        let logbook = Logbook::create(&settings, Header::new(perception, camera, name, note))?;
+        let logbook = LogWriter::create(&settings, Header::new(perception, camera, name, note))?;
         log::info!("logging to {}", logbook.path().display());
         Ok(logbook)
     }
@@ -128,7 +128,7 @@ impl Outlets {
     }
 
     fn show_warnings(&self) {
-        let log = self.logbook.as_ref().and_then(Logbook::trouble);
+        let log = self.logbook.as_ref().and_then(LogWriter::trouble);
         self.status.set_warnings(log.into_iter().map(str::to_owned).collect());
     }
 

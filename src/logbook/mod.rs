@@ -18,7 +18,7 @@ mod writer;
 pub use self::header::{FORMAT, Header, sha256};
 pub use self::outcome::Outcome;
 pub use self::reader::{Entry, Frame, Log};
-pub use self::writer::{Frames, LogSettings, Logbook};
+pub use self::writer::{Frames, LogSettings, LogWriter};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Topic {

@@ -70,8 +70,8 @@ pub(crate) fn moment(frame: u64, state: State) -> Moment {
     }
 }
 
-pub(crate) fn create(path: &Path, frames: Frames, part_bytes: u64) -> Logbook {
-    Logbook::create(&LogSettings { path: path.to_owned(), frames, part_bytes }, header()).unwrap()
+pub(crate) fn create(path: &Path, frames: Frames, part_bytes: u64) -> LogWriter {
+    LogWriter::create(&LogSettings { path: path.to_owned(), frames, part_bytes }, header()).unwrap()
 }
 
 fn write(folder: &Path, count: u64, frames: Frames, part_bytes: u64) -> PathBuf {
@@ -157,9 +157,9 @@ fn judged(path: &Path) -> (Vec<Vec<u8>>, Vec<String>) {
 }
 
 /// A log on a disk that `measure` plays. It waits for a commit as long as a loaded machine may need.
-fn create_on(folder: &Path, measure: impl Fn(&Path) -> DiskSpace + Send + 'static) -> Logbook {
+fn create_on(folder: &Path, measure: impl Fn(&Path) -> DiskSpace + Send + 'static) -> LogWriter {
     let settings = LogSettings { path: folder.join("run.mcap"), frames: Frames::All, part_bytes: u64::MAX };
-    let mut writer = Logbook::create_on(Box::new(measure), &settings, header()).unwrap();
+    let mut writer = LogWriter::create_on(Box::new(measure), &settings, header()).unwrap();
     writer.commit_timeout = Duration::from_secs(600);
     writer
 }

@@ -58,7 +58,7 @@ pub struct LogSettings {
 }
 
 impl LogSettings {
-    /// Fails if [`Logbook::create`] would, and leaves nothing behind. A full disk stops only the log, not the run.
+    /// Fails if [`LogWriter::create`] would, and leaves nothing behind. A full disk stops only the log, not the run.
     pub fn check(&self) -> Result<()> {
         let path = if self.is_folder() { self.path.join("….mcap") } else { self.path.clone() };
         if path.symlink_metadata().is_ok() {
@@ -81,7 +81,7 @@ fn exists(log: &Path) -> anyhow::Error {
 }
 
 /// A log that is being written. No fault of the disk is an error here: the log stops, and says so.
-pub struct Logbook {
+pub struct LogWriter {
     // Dropped before the worker, whose thread ends when the queue does.
     jobs: Sender<Job>,
     wake: Sender<()>,
@@ -99,7 +99,7 @@ pub struct Logbook {
     has_dropped: bool,
 }
 
-impl Logbook {
+impl LogWriter {
     /// Fails if the file exists.
     pub fn create(settings: &LogSettings, header: Header) -> Result<Self> {
         Self::create_on(Box::new(DiskSpace::at), settings, header)
