@@ -65,15 +65,11 @@ $(TORCH):
 	python3 -m venv $@
 	$@/bin/pip install --quiet torch==2.11.0 numpy || { rm -r $@; exit 1; }
 
-.PHONY: test-peers schemas
+.PHONY: test-peers
 
 test-peers: setup ## Tests MQTT, the pages and the log with Mosquitto, Chromium and the MCAP reader
 	@scripts/need chromium fonts-dejavu-core mosquitto mosquitto-clients python3-venv
 	scripts/test-peers
-
-schemas: ## Compiles the log's .proto files, after a change to one
-	@scripts/need libprotobuf-dev protobuf-compiler
-	cd src/logbook && protoc --include_imports -o schemas.pb fovea_edge.proto foxglove.proto
 
 # Where scripts/setup.sh puts cargo on a machine that had none.
 export PATH := $(PATH):$(HOME)/.cargo/bin

@@ -15,6 +15,12 @@ pub(crate) mod tests;
 mod thread;
 mod writer;
 
+/// The messages of the `.proto` files, which `build.rs` generates.
+#[allow(dead_code)]
+mod schemas {
+    include!(concat!(env!("OUT_DIR"), "/schemas.rs"));
+}
+
 pub use self::header::{FORMAT, Header, sha256};
 pub use self::outcome::Outcome;
 pub use self::reader::{Entry, Frame, Log};

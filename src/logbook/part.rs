@@ -16,7 +16,7 @@ use super::{Header, Topic, messages};
 use crate::teach::Lesson;
 
 /// Both `.proto` files, compiled.
-const SCHEMAS: &[u8] = include_bytes!("schemas.pb");
+const SCHEMAS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/schemas.pb"));
 
 pub(super) struct Part {
     writer: mcap::Writer<NoSeek<CrashSafeFile>>,

@@ -283,3 +283,28 @@ fn a_cut_or_damaged_file_gives_only_what_was_written() {
         prop_assert!(steps.iter().all(|(read, _)| **read == step(read.index)));
     });
 }
+
+#[test]
+fn the_first_releases_messages_are_encoded_to_the_same_bytes() {
+    fn again<M: prost::Message + Default>(bytes: &[u8]) -> Vec<u8> {
+        M::decode(bytes).unwrap().encode_to_vec()
+    }
+    let log = fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/format-1.mcap")).unwrap();
+    let mut topics = std::collections::BTreeSet::new();
+    for message in mcap::MessageStream::new(&log).unwrap().map(Result::unwrap) {
+        let topic = Topic::ALL.into_iter().find(|topic| topic.name() == message.channel.topic).unwrap();
+        let again = match topic {
+            Topic::Image => again::<schemas::foxglove::CompressedImage>,
+            Topic::Annotations => again::<schemas::foxglove::ImageAnnotations>,
+            Topic::Pixels => again::<messages::Pixels>,
+            Topic::Transform => again::<schemas::foxglove::FrameTransform>,
+            Topic::Step => again::<Step>,
+            Topic::Trial => again::<Trial>,
+            Topic::Verdict => again::<Verdict>,
+            Topic::Lesson => again::<messages::Lesson>,
+        };
+        assert_eq!(again(&message.data), &message.data[..], "{topic:?}");
+        topics.insert(topic);
+    }
+    assert_eq!(topics.len(), 7, "all but the lesson");
+}
