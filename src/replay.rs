@@ -8,9 +8,10 @@ use serde::Serialize;
 
 use crate::logbook::messages::{Decision, Step};
 use crate::logbook::{self, Entry, Frame, Log};
-use crate::net::{Net, Target};
+use crate::net::Net;
 use crate::robot::{Perception, Response};
 use crate::search::Policy;
+use crate::target::Target;
 use crate::teach::Lesson;
 
 /// Two locks this many degrees apart are on different things.

@@ -7,12 +7,12 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use fovea_edge::file::Inputs;
-use fovea_edge::net::{Net, Target};
+use fovea_edge::net::Net;
 use fovea_edge::overlay::Overlay;
-use fovea_edge::photo;
 use fovea_edge::picture::Picture;
 use fovea_edge::search::{self, Located, Policy};
-use fovea_edge::teach;
+use fovea_edge::target::Target;
+use fovea_edge::{photo, teach};
 use rayon::prelude::*;
 use serde::Serialize;
 

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
-use fovea_edge::net::{Device, Model, Net, wordnet};
+use fovea_edge::net::{Device, Model, Net};
+use fovea_edge::target::wordnet;
 use fovea_edge::teach::{self, Lesson, MAX_FILE_MIB, Name, Store};
 use fovea_edge::{settings, text};
 use serde_json::json;

@@ -4,10 +4,12 @@ use anyhow::{Context, Result, ensure};
 use ndarray::ArrayView1;
 
 use crate::dataset::Sample;
-use crate::net::{Metadata, Net, Target, Wanted};
+use crate::detector::class_log_odds;
+use crate::net::{Metadata, Net, Wanted};
 use crate::picture::Picture;
 use crate::retina::Fixation;
-use crate::search::{Located, class_log_odds};
+use crate::search::Located;
+use crate::target::Target;
 
 /// A photo's label is its first object's name.
 pub fn label(sample: &Sample, model: &Metadata) -> Result<Target> {
@@ -18,7 +20,7 @@ pub fn label(sample: &Sample, model: &Metadata) -> Result<Target> {
 /// A label that is one of the model's classes, or a group of them.
 pub fn class_label(sample: &Sample, model: &Metadata) -> Result<Target> {
     let label = label(sample, model)?;
-    ensure!(!label.classes.is_empty(), "its label {:?} is none of the model's classes", label.name);
+    ensure!(!label.classes().is_empty(), "its label {:?} is none of the model's classes", label.name);
     Ok(label)
 }
 
@@ -38,9 +40,12 @@ pub struct Verdict {
 
 impl Verdict {
     pub fn new(logits: ArrayView1<f32>, label: &Target) -> Self {
-        let best = label.classes.iter().map(|&class| logits[class]).fold(f32::MIN, f32::max);
-        let ahead = |&(class, &logit): &(usize, &f32)| logit >= best && !label.classes.contains(&class);
-        Self { rank: logits.iter().enumerate().filter(ahead).count(), log_odds: class_log_odds(logits, &label.classes) }
+        let best = label.classes().iter().map(|&class| logits[class]).fold(f32::MIN, f32::max);
+        let ahead = |&(class, &logit): &(usize, &f32)| logit >= best && !label.classes().contains(&class);
+        Self {
+            rank: logits.iter().enumerate().filter(ahead).count(),
+            log_odds: class_log_odds(logits, label.classes()),
+        }
     }
 
     pub fn is_right(self) -> bool {

@@ -30,9 +30,9 @@ pub use self::report::{Report, Results};
 pub use self::staging::Staging;
 pub use self::survey::{Coverage, Survey};
 pub use self::table::Table;
-use crate::net::Target;
 use crate::picture::Picture;
 use crate::search::Located;
+use crate::target::Target;
 
 /// A way to find a target.
 pub type Search<'a> = &'a (dyn Fn(&Picture, &Target) -> Result<Located> + Sync);

@@ -15,10 +15,11 @@ use serde::Serialize;
 use super::margins::{is_pale, trimmed};
 use super::{Coverage, Rate, Table};
 use crate::geometry::{Bounds, Pixel, Size};
-use crate::net::{Net, Target};
+use crate::net::Net;
 use crate::photo;
 use crate::picture::Picture;
 use crate::search::{self, Policy};
+use crate::target::Target;
 use crate::teach::{self, Example, Role};
 
 /// An object's long side as it is taught, as a share of its scene's. It is sought at half to twice that.

@@ -11,9 +11,10 @@ use serde::Serialize;
 use super::Rate;
 use crate::gaze::{Motion, Sight, State, Tracker};
 use crate::geometry::{Bounds, Pixel, Size, Time};
-use crate::net::{Net, Target};
+use crate::net::Net;
 use crate::photo;
 use crate::picture::Picture;
+use crate::target::Target;
 use crate::teach::{self, Example, Role};
 
 /// A drifting crop's share of each side.

@@ -3,9 +3,9 @@
 use ndarray::aview1;
 
 use super::Direction;
-use crate::geometry::{Pixel, Time};
+use crate::detector::Appearance;
+use crate::geometry::Time;
 use crate::retina::Fixation;
-use crate::search::Appearance;
 
 /// The radii of the glimpses that examine a candidate, in turn, in close-ups.
 const RADII: [f32; 3] = [1.0, 1.5, 0.7];
@@ -56,10 +56,10 @@ impl Candidate {
         Self { direction, radius, appearance: None, margins: Vec::new(), fewest, first_seen: now }
     }
 
-    /// Its next glimpse, when it is at `at` and a close-up's radius is `close_up` pixels.
-    pub fn examination(&self, at: Pixel, close_up: f32) -> Fixation {
+    /// Its next glimpse: a variation on its `close_up`.
+    pub fn examination(&self, close_up: Fixation) -> Fixation {
         let turn = self.margins.len();
-        Fixation::new(at, RADII[turn % RADII.len()] * close_up).varied(turn)
+        Fixation::new(close_up.at, RADII[turn % RADII.len()] * close_up.radius).varied(turn)
     }
 
     pub fn margin(&self) -> f32 {

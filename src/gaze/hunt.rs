@@ -8,9 +8,9 @@ use super::candidate::{Candidate, Verdict};
 use super::memory::Memory;
 use super::scan::Scan;
 use super::tracker::{Fix, Look};
+use crate::detector::{Appearance, Spot};
 use crate::geometry::{Pose, Time};
-use crate::retina::Fixation;
-use crate::search::{Appearance, Belief, Sighting, Spot, best_patch};
+use crate::search::{Belief, Sighting};
 
 /// The most glimpses a frame that examine a candidate, beside the one that explores.
 const EXAMINATIONS_A_FRAME: usize = 2;
@@ -115,20 +115,20 @@ impl Hunt {
             .as_ref()
             .or(self.candidate.as_ref())
             .and_then(fix)
-            .unwrap_or(Fix { at, margin: look.margin(log_odds) });
+            .unwrap_or(Fix { at, margin: look.eye.margin(log_odds) });
         Ok(Progress { guess, likelihood: Some(belief.log_odds()), confirmed })
     }
 
     /// Takes a glimpse where the belief wants one, and makes a candidate of the best place if it is promising.
     fn explore(&mut self, look: &mut Look, belief: &mut Belief) -> Result<()> {
         let shunned = self.failures(look, INHIBITION);
-        belief.merge(&look.glimpse(belief.next_fixation(&shunned).varied(self.turn))?.map);
+        belief.merge(&look.eye.glimpse(belief.next_fixation(&shunned).varied(self.turn))?.map);
         let patch = if self.turn.is_multiple_of(PATCH_EVERY) { likeliest_patch(look, shunned.clone())? } else { None };
         self.turn += 1;
         self.stop.explored += 1;
         let (centre, log_odds) = belief.best(&shunned);
         let believed = Spot { centre, radius: Sighting::FIRST_RADIUS * look.view.lens.size.long_side() };
-        if let Some(Spot { centre, radius }) = patch.or((look.margin(log_odds) > PROMISING).then_some(believed)) {
+        if let Some(Spot { centre, radius }) = patch.or((look.eye.margin(log_odds) > PROMISING).then_some(believed)) {
             let failed_before = self.failures(look, GRUDGE).iter().any(|spot| spot.contains(centre));
             self.candidate =
                 Some(Candidate::new(look.steady.direction(centre), radius, failed_before, look.sight.time));
@@ -152,12 +152,14 @@ impl Hunt {
         else {
             return Ok(None);
         };
-        let glimpse = look.examine(candidate.examination(at, look.close_up(candidate.radius)))?;
+        let glimpse = look
+            .eye
+            .examine(candidate.examination(look.eye.close_up(Spot { centre: at, radius: candidate.radius })))?;
         belief.merge(&glimpse.map);
-        candidate.record(look.margin(glimpse.centred));
+        candidate.record(look.eye.margin(glimpse.centred));
         candidate.appearance = Appearance::at_fixation(&glimpse);
         // A taught target is judged whole, and its appearance would narrow it, glimpse by glimpse, to one part.
-        let appearance = candidate.appearance.as_ref().filter(|_| !look.is_taught());
+        let appearance = candidate.appearance.as_ref().filter(|_| !look.eye.detector.judges_whole());
         let Sighting { centre, radius, .. } = Sighting::near_fixation(&glimpse, candidate.radius, appearance);
         (candidate.direction, candidate.radius) = (look.steady.direction(size.bounds().nearest(centre)), radius);
         let verdict = candidate.verdict(now);
@@ -198,10 +200,10 @@ impl Hunt {
 
 /// Of the patches with a taught target's colours, outside the `shunned` spots, the one that a glimpse judges best.
 fn likeliest_patch(look: &mut Look, mut shunned: Vec<Spot>) -> Result<Option<Spot>> {
-    let (patches, mut judged) = (look.patches()?, Vec::new());
-    while let Some(spot) = best_patch(&patches, &shunned).filter(|_| judged.len() < RIVAL_PATCHES) {
-        let log_odds = look.examine(Fixation::new(spot.centre, look.close_up(spot.radius)))?.centred;
-        judged.push((spot, look.margin(log_odds)));
+    let mut judged = Vec::new();
+    while let Some(spot) = look.eye.best_proposal(&shunned)?.filter(|_| judged.len() < RIVAL_PATCHES) {
+        let log_odds = look.eye.examine(look.eye.close_up(spot))?.centred;
+        judged.push((spot, look.eye.margin(log_odds)));
         shunned.push(spot);
         if judged[0].1 < PROMISING {
             break;

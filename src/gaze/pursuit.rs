@@ -5,9 +5,10 @@ use anyhow::Result;
 use super::candidate::Candidate;
 use super::tracker::{Fix, Look};
 use super::{Aim, CAMERA_AWAY, Course, Direction, Motion, Rig, Temper};
+use crate::detector::Appearance;
 use crate::geometry::{Pixel, Pose, Time};
 use crate::retina::Fixation;
-use crate::search::{Appearance, Sighting};
+use crate::search::Sighting;
 
 /// Seconds for which an unseen target is followed on its last course.
 const COASTING: f64 = 0.5;
@@ -89,7 +90,7 @@ impl Pursuit {
         self.seen = (direction.bearing_near(last), now);
         self.scene_course.update(self.seen.0, error, self.scene_course.aim().motion.rate, now);
         self.course.update(look.bearing(direction), error.hypot(look.shake), look.sight.head.rate, now);
-        Ok((self.checked.0 > HOLD).then_some(Fix { at, margin: look.margin(sighting.log_odds) }))
+        Ok((self.checked.0 > HOLD).then_some(Fix { at, margin: look.eye.margin(sighting.log_odds) }))
     }
 
     /// Looks at `at` with the tiny retina, and with the full one if that fails or a check is due.
@@ -103,8 +104,8 @@ impl Pursuit {
         }
         self.checks += 1;
         let around = Fixation::new(at, (2.0 * reach).min(REACH_BOUNDS.1 * long_side)).varied(self.checks);
-        let full = Sighting::near_fixation(&look.glimpse(around)?, self.radius, self.appearance.as_ref());
-        let margin = look.margin(full.log_odds);
+        let full = Sighting::near_fixation(&look.eye.glimpse(around)?, self.radius, self.appearance.as_ref());
+        let margin = look.eye.margin(full.log_odds);
         if followed.is_some() {
             self.checked = ((belief + margin) / 2.0, now);
         }
@@ -113,13 +114,13 @@ impl Pursuit {
 
     fn follow(&mut self, look: &mut Look, fixation: Fixation) -> Result<Option<Sighting>> {
         let Some(appearance) = &mut self.appearance else { return Ok(None) };
-        let glimpse = look.follow(appearance, fixation)?;
+        let glimpse = look.eye.follow(appearance, fixation)?;
         let sighting = Sighting::near_fixation(&glimpse, self.radius, Some(appearance));
-        let is_centred = look.margin(glimpse.centred) > 0.0;
+        let is_centred = look.eye.margin(glimpse.centred) > 0.0;
         if let Some(latest) = Appearance::at_fixation(&glimpse).filter(|_| is_centred) {
             appearance.blend(&latest, ADAPTATION);
         }
-        Ok((look.margin(sighting.log_odds) > HOLD).then_some(sighting))
+        Ok((look.eye.margin(sighting.log_odds) > HOLD).then_some(sighting))
     }
 }
 

@@ -11,12 +11,13 @@ use super::hunt::Hunt;
 use super::interlock::Interlock;
 use super::pursuit::Pursuit;
 use super::{Aim, Direction, Motion, Odometry, Rig, View};
+use crate::detector::Input;
 use crate::geometry::{Pixel, Pose, Time};
-use crate::net::template::Patch;
-use crate::net::{Net, Target};
+use crate::net::Net;
 use crate::picture::Picture;
-use crate::retina::{Fixation, Retina};
-use crate::search::{Appearance, Cue, Glimpse, Policy, close_up};
+use crate::retina::Fixation;
+use crate::search::{Eye, Policy};
+use crate::target::Target;
 
 /// After a loss the head first looks where the target would be this many seconds after it was last seen.
 const FOLLOW_THROUGH: f64 = 0.8;
@@ -60,7 +61,9 @@ pub struct Decision {
 
 /// Finds a target in a stream of frames and stays on it. The same sights always give the same decisions.
 pub struct Tracker {
-    eye: Eye,
+    net: Arc<Net>,
+    target: Target,
+    policy: Policy,
     rig: Rig,
     base: Base,
     interlock: Interlock,
@@ -73,30 +76,22 @@ enum Mode {
     Pursuing(Box<Pursuit>),
 }
 
-struct Eye {
-    net: Arc<Net>,
-    target: Target,
-    search: Retina,
-    pursuit: Retina,
-}
-
 impl Tracker {
     /// Of `policy`, only the retina matters here.
     pub fn new(net: Arc<Net>, target: Target, rig: Rig, policy: &Policy) -> Result<Self> {
-        let (search, pursuit) = (policy.retina(&net), net.metadata().smallest_retina());
-        net.prepare(search)?;
-        net.prepare(pursuit)?;
+        net.prepare(policy.retina(&net))?;
+        net.prepare(net.metadata().smallest_retina())?;
         let (base, interlock) = (Base::new(rig.calibrated), Interlock::new(rig));
-        Ok(Self { eye: Eye { net, target, search, pursuit }, rig, base, interlock, mode: None })
+        Ok(Self { net, target, policy: *policy, rig, base, interlock, mode: None })
     }
 
     pub fn target(&self) -> &Target {
-        &self.eye.target
+        &self.target
     }
 
     /// Forgets what it has seen, and starts to search for `target` from the next frame.
     pub fn restart(&mut self, target: Target) {
-        (self.eye.target, self.mode) = (target, None);
+        (self.target, self.mode) = (target, None);
     }
 
     /// Fails if the net does, or if the head turns the picture the wrong way.
@@ -108,7 +103,9 @@ impl Tracker {
     fn decide(&mut self, sight: &Sight) -> Result<Decision> {
         let (now, view) = (sight.time, self.rig.view(sight.picture.size(), sight.head.pose));
         let steady = self.base.steady(sight, view)?;
-        let mut look = Look { eye: &self.eye, sight, view, steady, shake: self.base.shake(), fixations: Vec::new() };
+        let input = Input { net: &self.net, picture: &sight.picture, embedding: true };
+        let eye = Eye::new(self.target.detector(), input, &self.policy);
+        let mut look = Look { eye, sight, view, steady, shake: self.base.shake() };
         let hunt_at = |pose: Pose| Box::new(Hunt::new(self.rig.reach().nearest(pose), now));
         let mut hunt = match self.mode.take() {
             Some(Mode::Hunting(hunt)) => hunt,
@@ -140,13 +137,13 @@ impl Tracker {
 #[derive(Clone, Copy)]
 pub(super) struct Fix {
     pub at: Pixel,
-    /// See [`Look::margin`].
+    /// See [`Eye::margin`].
     pub margin: f32,
 }
 
 /// One frame as the hunt and the pursuit look at it.
 pub(super) struct Look<'a> {
-    eye: &'a Eye,
+    pub eye: Eye<'a>,
     pub sight: &'a Sight<'a>,
     /// With directions fixed to the base.
     pub view: View,
@@ -154,7 +151,6 @@ pub(super) struct Look<'a> {
     pub steady: View,
     /// The degrees by which vibration scatters a bearing.
     pub shake: f64,
-    fixations: Vec<Fixation>,
 }
 
 impl Look<'_> {
@@ -168,50 +164,10 @@ impl Look<'_> {
         direction.turned(self.view.orientation * self.steady.orientation.inverse()).bearing_near(self.sight.head.pose)
     }
 
-    pub fn glimpse(&mut self, fixation: Fixation) -> Result<Glimpse> {
-        self.fixations.push(fixation);
-        self.cue().glimpse(self.eye.search, fixation)
-    }
-
-    /// See [`Cue::examine`].
-    pub fn examine(&mut self, fixation: Fixation) -> Result<Glimpse> {
-        self.fixations.push(fixation);
-        self.cue().examine(self.eye.search, fixation)
-    }
-
-    /// With the pursuit retina: see [`Cue::follow`].
-    pub fn follow(&mut self, appearance: &Appearance, fixation: Fixation) -> Result<Glimpse> {
-        self.fixations.push(fixation);
-        self.cue().follow(appearance, self.eye.pursuit, fixation)
-    }
-
-    pub fn is_taught(&self) -> bool {
-        self.eye.target.is_taught()
-    }
-
-    /// How well each part of the frame has a taught target's colours. A built-in target has none.
-    pub fn patches(&self) -> Result<Vec<Patch>> {
-        self.eye.target.template().map_or(Ok(Vec::new()), |template| template.patches(&self.sight.picture))
-    }
-
-    fn cue(&self) -> Cue<'_> {
-        Cue { net: &self.eye.net, picture: &self.sight.picture, target: &self.eye.target, embedding: true }
-    }
-
-    /// See [`close_up`].
-    pub fn close_up(&self, radius: f32) -> f32 {
-        close_up(&self.eye.target, radius, self.view.lens.size)
-    }
-
-    /// How far log-odds exceed those at which the target counts as found in a photo.
-    pub fn margin(&self, log_odds: f32) -> f32 {
-        log_odds - self.eye.target.calibration.threshold
-    }
-
     fn decide(self, state: State, Fix { at, margin }: Fix, aim: Aim) -> Decision {
-        let calibration = self.eye.target.calibration;
+        let calibration = self.eye.detector.calibration();
         let probability = calibration.probability(calibration.threshold + margin);
         let bearing = self.view.direction(at).bearing_near(self.sight.head.pose);
-        Decision { state, at, probability, bearing, aim, fixations: self.fixations, likelihood: None, held: false }
+        Decision { state, at, probability, bearing, aim, fixations: self.eye.fixations, likelihood: None, held: false }
     }
 }

@@ -10,12 +10,13 @@ use super::space::DiskSpace;
 use super::*;
 use crate::gaze::{Aim, Decision, Distortion, Motion, Odometry, Sight, State};
 use crate::geometry::{Pixel, Pose, Size, Time};
-use crate::net::{Device, Model, Net, Target};
+use crate::net::{Device, Model, Net};
 use crate::picture::{Encoding, Format, Layout, Picture};
 use crate::retina::{Fixation, Retina};
 use crate::robot::{Moment, Perception, Response};
 use crate::search::Policy;
 use crate::sim::Setup;
+use crate::target::Target;
 
 pub(crate) fn header() -> Header {
     let mut rig = Setup::default().rig;

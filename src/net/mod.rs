@@ -7,11 +7,8 @@ mod int8;
 mod model;
 mod onnx;
 mod program;
-mod target;
-pub mod template;
 #[cfg(test)]
 mod tests;
-pub mod wordnet;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -24,7 +21,6 @@ pub use self::int8::Kernel;
 use self::int8::Threads;
 pub use self::model::{Calibration, Metadata, Model, probability};
 use self::program::{Program, Shape};
-pub use self::target::Target;
 use crate::picture::Picture;
 use crate::retina::{Fixation, Retina, Sampler};
 

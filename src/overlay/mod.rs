@@ -4,7 +4,8 @@ mod preview;
 
 use std::convert::Infallible;
 
-use embedded_graphics::mono_font::{MonoTextStyleBuilder, iso_8859_1::FONT_8X13_BOLD};
+use embedded_graphics::mono_font::MonoTextStyleBuilder;
+use embedded_graphics::mono_font::iso_8859_1::FONT_8X13_BOLD;
 use embedded_graphics::pixelcolor::Rgb888;
 use embedded_graphics::prelude::*;
 use embedded_graphics::primitives::{Circle, Line, PrimitiveStyle, Rectangle};
@@ -14,10 +15,10 @@ use ndarray::ArrayView2;
 
 pub use self::preview::{PREVIEW_SIDE, jpeg, jpeg_url, preview};
 use crate::geometry::{Pixel as Place, Size as PictureSize};
+use crate::net::probability;
 use crate::picture::Picture;
 use crate::retina::Fixation;
 use crate::robot::Moment;
-use crate::search::probability;
 
 const LIKELY: [i32; 3] = [255, 60, 20];
 const SACCADE: Rgb888 = Rgb888::new(80, 220, 255);

@@ -9,9 +9,10 @@ use anyhow::Result;
 use super::Warning;
 use crate::gaze::{Decision, Direction, Rig, Sight, State, Tracker, View};
 use crate::geometry::{Pose, Time};
-use crate::net::{Net, Target};
+use crate::net::Net;
 use crate::retina::{Fixation, Retina};
 use crate::search::Policy;
+use crate::target::Target;
 use crate::teach::{Lesson, Quarry};
 
 /// A frame takes only a glimpse or two, so a search's path is kept for so many fixations, and so many seconds.

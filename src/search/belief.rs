@@ -4,7 +4,7 @@
 
 use ndarray::Array2;
 
-use super::LikelihoodMap;
+use crate::detector::{LikelihoodMap, Spot};
 use crate::geometry::{Pixel, Size};
 use crate::retina::Fixation;
 
@@ -54,19 +54,6 @@ impl Evidence {
     /// The same opinion, held with `share` of the weight.
     pub fn faded(self, share: f32) -> Self {
         Self { sum: self.sum * share, weight: self.weight * share }
-    }
-}
-
-/// A disc of a picture.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Spot {
-    pub centre: Pixel,
-    pub radius: f32,
-}
-
-impl Spot {
-    pub fn contains(self, place: Pixel) -> bool {
-        place.distance(self.centre) <= self.radius
     }
 }
 

@@ -5,11 +5,13 @@ use anyhow::{Context, Result};
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 
-use super::{Cue, LikelihoodMap, Located, class_log_odds, probability};
+use super::Located;
+use crate::detector::{Input, LikelihoodMap, class_log_odds};
 use crate::geometry::{Pixel, Size};
-use crate::net::{Answer, Net, Target, Wanted};
+use crate::net::{Answer, Net, Wanted, probability};
 use crate::picture::Picture;
 use crate::retina::{Fixation, Grid, Retina};
+use crate::target::{Kind, Target};
 
 /// The views along each side.
 pub const SIDE: usize = 11;
@@ -41,19 +43,19 @@ pub fn views(size: Size, retina: Retina) -> Vec<Fixation> {
 }
 
 /// The likelihood of a view is the softmax's share for the target's classes or, for a target with no class, its
-/// trained map at the fovea. For a taught target it is the template's verdict.
+/// trained map at the fovea. For a taught target it is the detector's verdict.
 ///
 /// A classifier must name one of its classes in every view, so among 121 some always pass for a large group such as
 /// `animal`. Where the model has a map for the target, that must therefore confirm the answer too.
 pub fn locate(net: &Net, picture: &Picture, target: &Target) -> Result<Located> {
     let retina = net.metadata().retinas[0];
     let fixations = views(picture.size(), retina);
-    let judged = if target.is_taught() {
-        let cue = Cue { net, picture, target, embedding: false };
-        let verdict = |&view: &Fixation| cue.examine(retina, view).map(|glimpse| (glimpse.centred, glimpse.centred));
-        fixations.par_iter().map(verdict).collect::<Result<_>>()?
-    } else {
-        judge(net, picture, target, &fixations)?
+    let judged = match target.kind() {
+        Some(kind) => judge(net, picture, kind, &fixations)?,
+        None => {
+            let examine = |&view| target.detector().examine(Input { net, picture, embedding: false }, retina, view);
+            fixations.par_iter().map(|view| examine(view).map(|it| (it.centred, it.centred))).collect::<Result<_>>()?
+        }
     };
     let (likelihood, scores): (Vec<_>, Vec<_>) = judged.into_iter().unzip();
     let best = scores.iter().zip(&fixations).max_by(|a, b| a.0.total_cmp(b.0));
@@ -63,13 +65,13 @@ pub fn locate(net: &Net, picture: &Picture, target: &Target) -> Result<Located> 
 }
 
 /// The likelihood and the score of each view, for a built-in target.
-fn judge(net: &Net, picture: &Picture, target: &Target, fixations: &[Fixation]) -> Result<Vec<(f32, f32)>> {
+fn judge(net: &Net, picture: &Picture, kind: &Kind, fixations: &[Fixation]) -> Result<Vec<(f32, f32)>> {
     let retina = net.metadata().retinas[0];
-    let wanted = Wanted { maps: target.map.is_some(), logits: true, ..Wanted::default() };
+    let wanted = Wanted { maps: kind.map.is_some(), logits: true, ..Wanted::default() };
     let judge = |(answer, &fixation): (&Answer, &Fixation)| {
-        let cells = target.map.map(|map| answer.maps.index_axis(Axis(0), map).to_owned());
+        let cells = kind.map.map(|map| answer.maps.index_axis(Axis(0), map).to_owned());
         let mapped = cells.map(|log_odds| LikelihoodMap { log_odds, fixation, octaves: retina.octaves }.foveal());
-        let classed = (!target.classes.is_empty()).then(|| class_log_odds(answer.logits.view(), &target.classes));
+        let classed = (!kind.classes.is_empty()).then(|| class_log_odds(answer.logits.view(), &kind.classes));
         let likelihood = classed.or(mapped).unwrap_or(f32::MIN);
         (likelihood, likelihood.min(mapped.unwrap_or(f32::MAX)))
     };

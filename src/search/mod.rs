@@ -1,28 +1,21 @@
 //! Finds a target in a picture. Nothing here touches a device or a clock.
 
-mod appearance;
 mod belief;
 mod classify;
-mod cue;
+mod eye;
 pub mod grid;
-mod likelihood;
 mod saccades;
 mod sighting;
 mod taught;
 
 use ndarray::Array2;
 
-pub use self::appearance::Appearance;
-pub use self::belief::{Belief, Evidence, Spot};
+pub(crate) use self::belief::{Belief, Evidence};
 pub use self::classify::classify;
-pub use self::cue::{Cue, Glimpse, close_up};
-pub use self::likelihood::{LikelihoodMap, class_log_odds};
+pub(crate) use self::eye::Eye;
 pub use self::saccades::{Policy, locate};
-pub use self::sighting::Sighting;
-pub(crate) use self::taught::best_patch;
+pub(crate) use self::sighting::Sighting;
 use crate::geometry::Pixel;
-use crate::net::Target;
-pub use crate::net::probability;
 use crate::retina::Fixation;
 
 /// A search's answer.
@@ -42,8 +35,9 @@ pub struct Located {
 }
 
 impl Located {
-    fn new(target: &Target, at: Pixel, score: f32, fixations: Vec<Fixation>, likelihood: Array2<f32>) -> Self {
-        let found = score > target.calibration.threshold;
-        Self { at, found, probability: target.calibration.probability(score), score, fixations, likelihood }
+    fn new(eye: Eye, at: Pixel, score: f32, belief: &Belief) -> Self {
+        let calibration = eye.detector.calibration();
+        let (found, probability) = (score > calibration.threshold, calibration.probability(score));
+        Self { at, found, probability, score, fixations: eye.fixations, likelihood: belief.log_odds() }
     }
 }

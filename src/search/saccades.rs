@@ -2,11 +2,13 @@
 
 use anyhow::Result;
 
-use super::{Belief, Cue, Located, Sighting, Spot, close_up, taught};
+use super::{Belief, Eye, Located, Sighting, taught};
+use crate::detector::{Input, Spot};
 use crate::geometry::Pixel;
-use crate::net::{Net, Target};
+use crate::net::Net;
 use crate::picture::Picture;
-use crate::retina::{Fixation, Retina};
+use crate::retina::Retina;
+use crate::target::Target;
 
 /// A check speaks for the places this near it, as a share of the picture's long side.
 const CHECKED: f32 = 0.04;
@@ -49,13 +51,12 @@ impl Policy {
 
 /// A target is found only where a glimpse was centred on it.
 pub fn locate(net: &Net, picture: &Picture, target: &Target, policy: &Policy) -> Result<Located> {
-    let cue = Cue { net, picture, target, embedding: false };
-    if let Some(template) = target.template() {
-        return taught::locate(cue, template, policy);
+    let mut eye = Eye::new(target.detector(), Input { net, picture, embedding: false }, policy);
+    if eye.detector.judges_whole() {
+        return taught::locate(eye, policy);
     }
-    let (long_side, threshold) = (picture.size().long_side(), target.calibration.threshold);
+    let (long_side, threshold) = (picture.size().long_side(), eye.detector.calibration().threshold);
     let mut belief = Belief::new(picture.size());
-    let mut fixations = Vec::new();
     // The places that a close-up has checked, each with its score.
     let mut checks: Vec<(Spot, f32)> = Vec::new();
     for turn in 0..policy.glimpses {
@@ -63,26 +64,25 @@ pub fn locate(net: &Net, picture: &Picture, target: &Target, policy: &Policy) ->
         let bar = if turn + 1 == policy.glimpses && policy.glimpses > SHORT { HOPELESS } else { PROMISING };
         let is_check = believed > threshold + bar && check_of(&checks, best).is_none();
         let fixation = if is_check {
-            Fixation::new(best, close_up(target, Sighting::FIRST_RADIUS * long_side, picture.size()))
+            eye.close_up(Spot { centre: best, radius: Sighting::FIRST_RADIUS * long_side })
         } else {
             belief.next_fixation(&[])
         };
-        let glimpse = cue.glimpse(policy.retina(net), fixation.varied(turn))?;
+        let glimpse = eye.glimpse(fixation.varied(turn))?;
         belief.merge(&glimpse.map);
-        fixations.push(glimpse.map.fixation);
         if is_check {
             let score = (believed.min(SATURATION) + glimpse.centred) / 2.0;
             if score > threshold + SURE {
-                return Ok(Located::new(target, best, score, fixations, belief.log_odds()));
+                return Ok(Located::new(eye, best, score, &belief));
             }
             checks.push((Spot { centre: best, radius: CHECKED * long_side }, score));
         }
     }
     let (best, believed) = belief.best(&[]);
-    let was_fixated = fixations.iter().any(|fixation| fixation.at.distance(best) <= CHECKED * long_side);
+    let was_fixated = eye.fixations.iter().any(|fixation| fixation.at.distance(best) <= CHECKED * long_side);
     let unchecked = believed.min(if was_fixated { threshold + SURE } else { threshold });
     let (at, score) = answer((best, check_of(&checks, best).unwrap_or(unchecked)), &checks, threshold);
-    Ok(Located::new(target, at, score, fixations, belief.log_odds()))
+    Ok(Located::new(eye, at, score, &belief))
 }
 
 /// The score of the check that speaks for a place.

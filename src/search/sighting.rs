@@ -2,8 +2,9 @@
 
 use ndarray::Array2;
 
-use super::{Appearance, Glimpse, probability};
+use crate::detector::{Appearance, Glimpse};
 use crate::geometry::Pixel;
+use crate::net::probability;
 
 /// Cells count half at this many of the target's radii from the fixation, and little beyond.
 const REACH: f32 = 1.8;

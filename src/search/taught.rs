@@ -5,10 +5,9 @@
 
 use anyhow::Result;
 
-use super::{Belief, Cue, Glimpse, Located, Policy, Sighting, Spot, close_up};
+use super::{Belief, Eye, Located, Policy, Sighting};
+use crate::detector::Spot;
 use crate::geometry::Pixel;
-use crate::net::template::{Patch, Template};
-use crate::retina::Fixation;
 
 /// The verdict that ends the search. The first check never does, since it may have met a lookalike.
 const SURE: f32 = 2.0;
@@ -31,9 +30,9 @@ enum Step {
     Explore,
 }
 
-pub(super) fn locate(cue: Cue, template: &Template, policy: &Policy) -> Result<Located> {
-    let (size, patches) = (cue.picture.size(), template.patches(cue.picture)?);
-    let mut search = Search { cue, policy, belief: Belief::new(size), checked: Vec::new(), fixations: Vec::new() };
+pub(super) fn locate(eye: Eye, policy: &Policy) -> Result<Located> {
+    let size = eye.size();
+    let mut search = Search { eye, belief: Belief::new(size), checked: Vec::new() };
     let mut answer = (size.centre(), f32::MIN);
     for (turn, step) in PLAN.into_iter().cycle().take(policy.glimpses).enumerate() {
         let believed = || Spot {
@@ -41,10 +40,11 @@ pub(super) fn locate(cue: Cue, template: &Template, policy: &Policy) -> Result<L
             radius: Sighting::FIRST_RADIUS * size.long_side(),
         };
         let spot = match step {
-            Step::CheckColours => best_patch(&patches, &search.checked).unwrap_or_else(believed),
+            Step::CheckColours => search.eye.best_proposal(&search.checked)?.unwrap_or_else(believed),
             Step::CheckBelief => believed(),
             Step::Explore => {
-                search.explore()?;
+                let fixation = search.belief.next_fixation(&search.checked).varied(search.eye.fixations.len());
+                search.belief.merge(&search.eye.glimpse(fixation)?.map);
                 continue;
             }
         };
@@ -56,46 +56,26 @@ pub(super) fn locate(cue: Cue, template: &Template, policy: &Policy) -> Result<L
             break;
         }
     }
-    Ok(Located::new(cue.target, answer.0, answer.1, search.fixations, search.belief.log_odds()))
-}
-
-/// The patch with the best score outside the `shunned` spots.
-pub(crate) fn best_patch(patches: &[Patch], shunned: &[Spot]) -> Option<Spot> {
-    let open = patches.iter().filter(|patch| !shunned.iter().any(|spot| spot.contains(patch.centre)));
-    open.max_by(|a, b| a.score.total_cmp(&b.score)).map(|&Patch { centre, radius, .. }| Spot { centre, radius })
+    Ok(Located::new(search.eye, answer.0, answer.1, &search.belief))
 }
 
 struct Search<'a> {
-    cue: Cue<'a>,
-    policy: &'a Policy,
+    eye: Eye<'a>,
     belief: Belief,
     checked: Vec<Spot>,
-    fixations: Vec<Fixation>,
 }
 
 impl Search<'_> {
-    fn explore(&mut self) -> Result<()> {
-        let fixation = self.belief.next_fixation(&self.checked).varied(self.fixations.len());
-        self.cue.glimpse(self.policy.retina(self.cue.net), fixation).map(|glimpse| self.record(&glimpse))
-    }
-
-    fn record(&mut self, glimpse: &Glimpse) {
-        self.belief.merge(&glimpse.map);
-        self.fixations.push(glimpse.map.fixation);
-    }
-
     /// Sizes up the thing in `spot` with the smallest retina, then judges it. Gives its middle and the verdict.
     fn check(&mut self, spot: Spot) -> Result<(Pixel, f32)> {
-        let (size, target) = (self.cue.picture.size(), self.cue.target);
-        let fitted = |Spot { centre, radius }| Fixation::new(centre, close_up(target, radius, size));
-        let sizing = self.cue.glimpse(self.cue.net.metadata().smallest_retina(), fitted(spot))?;
-        self.fixations.push(sizing.map.fixation);
+        let (size, eye) = (self.eye.size(), &mut self.eye);
+        let sizing = eye.tiny_glimpse(eye.close_up(spot))?;
         let Sighting { centre, radius, .. } = Sighting::near_fixation(&sizing, spot.radius, None);
         let thing = Spot { centre: size.bounds().nearest(centre), radius };
         self.checked
             .extend([spot, thing].map(|spot| Spot { radius: spot.radius.max(CHECKED * size.long_side()), ..spot }));
-        let glimpse = self.cue.examine(self.policy.retina(self.cue.net), fitted(thing).varied(self.fixations.len()))?;
-        self.record(&glimpse);
+        let glimpse = eye.examine(eye.close_up(thing).varied(eye.fixations.len()))?;
+        self.belief.merge(&glimpse.map);
         Ok((thing.centre, glimpse.centred))
     }
 }

@@ -9,9 +9,10 @@ use super::{ClosedLoop, FRAME_PERIOD, Poster, Setup, World};
 use crate::eval::Rate;
 use crate::gaze::{Direction, State, Tracker};
 use crate::geometry::{Bounds, Pose, Time};
-use crate::net::{Net, Target};
+use crate::net::Net;
 use crate::picture::Picture;
 use crate::search::Policy;
+use crate::target::Target;
 
 /// The rig starts at home, before a photo that hangs straight ahead.
 #[derive(Clone, Copy, Debug)]

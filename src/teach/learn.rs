@@ -5,11 +5,12 @@ use rayon::prelude::*;
 
 use super::mask::Mask;
 use super::{Example, Role};
+use crate::detector::taught::{Impression, Look, Stencil, Template};
 use crate::geometry::Pixel;
-use crate::net::template::{Impression, Look, Stencil, Template};
-use crate::net::{Net, Target};
+use crate::net::Net;
 use crate::picture::Picture;
 use crate::retina::Fixation;
+use crate::target::Target;
 
 /// Views of a thing, as the glimpse's radius and how far off its middle it is, both in the thing's radii.
 const VIEWS: [(f32, f32); 6] = [(2.0, 0.0), (3.0, 0.3), (4.0, 1.3), (1.5, 0.2), (5.0, 0.7), (6.0, 2.0)];
@@ -30,7 +31,7 @@ pub fn learn(net: &Net, name: &str, examples: &[Example]) -> Result<Target> {
             .collect::<Result<_>>()
             .with_context(|| format!("cannot learn {name:?}"))
     };
-    Ok(Target::taught(name, Template { looks: looks(Role::Target)?, counters: looks(Role::Counter)? }))
+    Ok(Target::new(name, Template { looks: looks(Role::Target)?, counters: looks(Role::Counter)? }))
 }
 
 fn study(net: &Net, example: &Example, views: usize) -> Result<Look> {

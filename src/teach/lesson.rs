@@ -6,7 +6,8 @@ use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use super::{Example, Name, Role, learn};
-use crate::net::{Net, Target};
+use crate::net::Net;
+use crate::target::Target;
 
 /// The most examples of one target, of both roles together. Each is learnt again at every start.
 pub const MAX_EXAMPLES: usize = 64;

@@ -9,9 +9,9 @@ use super::Example;
 use super::example::{SPRAWL, SURROUNDINGS};
 use super::outline::Outline;
 use super::sketch::Sketch;
+use crate::detector::taught::{Colour, Histogram, Impression};
 use crate::geometry::Pixel;
 use crate::net::Net;
-use crate::net::template::{Colour, Histogram, Impression};
 use crate::picture::Picture;
 use crate::retina::{Fixation, MEAN};
 

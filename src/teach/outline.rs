@@ -4,12 +4,12 @@ use anyhow::{Context, Result};
 use nalgebra::{DMatrix, DVector};
 use ndarray::{Array2, ArrayView2};
 
+use crate::detector::LikelihoodMap;
+use crate::detector::taught::{Cell, Histogram, Impression};
 use crate::geometry::Pixel;
-use crate::net::template::{Cell, Histogram, Impression};
 use crate::net::{Net, Wanted};
 use crate::picture::Picture;
 use crate::retina::Fixation;
-use crate::search::LikelihoodMap;
 
 /// The tie between two cells falls by e for each 1/`SHARPNESS` of their difference: one less their features' cosine,
 /// plus `COLOUR` times one less their colours' overlap.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Lesson, Store};
-use crate::net::{Net, Target};
+use crate::net::Net;
+use crate::target::Target;
 
 /// What a robot looks for: a target and, if it was taught, the lesson that a log needs to learn it again.
 #[derive(Clone, Debug)]

@@ -8,10 +8,10 @@ use super::{Action, Environment, Judgement, Outcome, Phase, Series};
 use crate::dataset::{Dataset, Sample};
 use crate::gaze::{Aim, Rig};
 use crate::geometry::{Bounds, Pose, Time};
-use crate::net::Target;
 use crate::photo;
 use crate::robot::{Polled, Response};
 use crate::sim::{ClosedLoop, Path, Poster, Setup, World};
+use crate::target::Target;
 
 /// How wide a data set's photos hang, in degrees.
 const PHOTO_WIDTH: f64 = 56.0;

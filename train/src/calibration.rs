@@ -6,8 +6,9 @@ use anyhow::Result;
 use fovea_edge::dataset::Dataset;
 use fovea_edge::eval::pointing::{Mask, Pointing, Scores};
 use fovea_edge::eval::{Staging, Survey};
-use fovea_edge::net::{Calibration, Net, Target};
+use fovea_edge::net::{Calibration, Net};
 use fovea_edge::search::{self, Policy};
+use fovea_edge::target::Target;
 
 /// As `eval pointing` measures it. `animals` names those that WordNet's table lacks.
 pub fn pointing(net: &Net, target: &Target, dataset: &Dataset, animals: &[String]) -> Result<Scores> {

@@ -16,7 +16,7 @@ use crate::weights::Weights;
 const MAPS: &str = "animal person bird cat cow dog horse sheep aeroplane bicycle boat bottle bus car chair \
                         diningtable motorbike pottedplant sofa train tvmonitor";
 
-const WORDNET: &str = include_str!("../../src/net/wordnet.tsv");
+const WORDNET: &str = include_str!("../../src/target/wordnet.tsv");
 
 /// A calibration has a few numbers for each map.
 const MAX_CALIBRATION_MIB: u64 = 16;

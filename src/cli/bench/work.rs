@@ -7,11 +7,12 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use fovea_edge::gaze::{Lens, Sight, State, Tracker};
 use fovea_edge::geometry::{Pixel, Size};
-use fovea_edge::net::{Net, Output, Target, Wanted};
+use fovea_edge::net::{Net, Output, Wanted};
 use fovea_edge::picture::{Format, Layout, Picture};
 use fovea_edge::retina::{Fixation, Retina, Sampler};
 use fovea_edge::search::{self, Policy};
 use fovea_edge::sim::{ClosedLoop, Sensor, Setup, World};
+use fovea_edge::target::Target;
 use fovea_edge::teach::{self, Example, Role};
 
 const VGA: Size = Size::new(640, 480);

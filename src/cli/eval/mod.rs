@@ -13,9 +13,9 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use fovea_edge::eval::attacks::{self, Attack};
 use fovea_edge::eval::{self, Report, Results, classify};
-use fovea_edge::net::Target;
 use fovea_edge::picture::Picture;
 use fovea_edge::search::Policy;
+use fovea_edge::target::Target;
 
 use self::measurement::Measurement;
 use super::locate::{Method, Search};

@@ -19,10 +19,11 @@ use super::staging::Staged;
 use super::{Coverage, Search, Staging, Survey};
 use crate::dataset::{Dataset, Object, Sample};
 use crate::geometry::{Pixel, Size};
-use crate::net::{Net, Target};
+use crate::net::Net;
 use crate::picture::Picture;
 use crate::search::Located;
 use crate::search::grid::{self, SIDE};
+use crate::target::Target;
 
 pub struct Pointing<'a> {
     pub net: &'a Net,
@@ -151,7 +152,7 @@ impl Pointing<'_> {
                 .for_each(|place| mask[cell((SIDE, SIDE), size, staged.in_picture(place))] = true);
         }
         let mut top1 = None;
-        if !target.classes.is_empty() {
+        if !target.classes().is_empty() {
             let views = [grid::central(size, self.net.metadata().retinas[0]), landing(located)?];
             let verdicts = verdicts(self.net, &staged.picture, &views, target)?;
             top1 = Some([verdicts[0].is_right(), verdicts[1].is_right()]);

@@ -12,11 +12,12 @@ use rayon::prelude::*;
 
 use super::design::{BLANK, CANVAS, OBJECT, Place};
 use super::{Family, Objects, Outcome, Row, at_each_place};
+use crate::detector::{Glimpse, LikelihoodMap};
 use crate::geometry::Size;
 use crate::net::{Net, Output, Wanted};
 use crate::picture::Picture;
 use crate::retina::{Fixation, Retina};
-use crate::search::{Glimpse, LikelihoodMap, Sighting};
+use crate::search::Sighting;
 
 /// The radii of glimpses that just hold the canvas, and an object's square.
 const OVERVIEW: f32 = CANVAS as f32 * FRAC_1_SQRT_2;

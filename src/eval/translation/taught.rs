@@ -6,9 +6,10 @@ use rayon::prelude::*;
 
 use super::design::{OBJECT, Place};
 use super::{Family, Objects, Outcome, Row, at_each_place};
-use crate::net::{Net, Target};
+use crate::net::Net;
 use crate::picture::Picture;
 use crate::search::{self, Policy};
+use crate::target::Target;
 use crate::teach::{self, Example, Role};
 
 /// Teaches each object at the trained place, with its partner as a counter-example. A canvas is searched for both,

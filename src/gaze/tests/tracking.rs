@@ -5,9 +5,10 @@ use std::sync::{Arc, LazyLock};
 use super::setup;
 use crate::gaze::*;
 use crate::geometry::{Limits, Pixel, Pose, Time};
-use crate::net::{Device, Model, Net, Target};
+use crate::net::{Device, Model, Net};
 use crate::search::Policy;
 use crate::sim::{Base, ClosedLoop, FRAME_PERIOD, Path, Poster, Setup, World};
+use crate::target::Target;
 use crate::teach::{self, Example, Role};
 
 static NET: LazyLock<Arc<Net>> = LazyLock::new(|| Arc::new(Net::new(Model::builtin().unwrap(), Device::Cpu).unwrap()));
@@ -104,9 +105,8 @@ fn it_stays_on_its_target_when_others_appear_and_pass_behind_it() {
 #[test]
 fn a_target_with_no_trained_map_is_pursued_by_its_appearance() {
     let mut run = Run::new("feline", setup(), setup().calibrated(), vec![landscape(), cat(22.0, -10.0, 5.0, 12.0)]);
-    let mut target = run.tracker.target().clone();
-    target.group_map = None;
-    run.tracker.restart(target);
+    let classes = run.tracker.target().kind().unwrap().classes.clone();
+    run.tracker.restart(Target::new("feline", crate::detector::ClassDetector { classes, group: None }));
     run.skip(1.0);
     run.stays_on(1, 2.0);
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use sha2::{Digest, Sha256};
 
 use super::{Example, Lesson, Listing, MAX_FILE_MIB, Name};
-use crate::net::Target;
+use crate::target::Target;
 use crate::{settings, text};
 
 const EXTENSION: &str = "json";

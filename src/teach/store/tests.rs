@@ -125,9 +125,9 @@ fn each_removal_keeps_its_own_copy() {
 fn a_taught_name_outranks_a_later_built_in_one() {
     let ((_folder, store), dog) = (store(), name("dog"));
     let (net, examples) = (Net::new(Model::builtin().unwrap(), Device::Cpu).unwrap(), Lesson::from_json(FORMAT_1));
-    assert!(!store.resolve(&net, "dog").unwrap().target.is_taught());
+    assert!(store.resolve(&net, "dog").unwrap().target.kind().is_some());
     store.write(&Lesson::new(dog.clone(), examples.unwrap().into_examples()).unwrap()).unwrap();
-    assert!(store.resolve(&net, "Dog").unwrap().target.is_taught());
+    assert!(store.resolve(&net, "Dog").unwrap().target.kind().is_none());
     assert_eq!(store.add(&dog, vec![example(1)]).unwrap().new, 1);
 }
 

@@ -179,7 +179,7 @@ impl Example {
         let label =
             eval::class_label(&sample, model).map_err(|error| error.context(sample.photo.display().to_string()))?;
         let (central, focus) = (Fixation::central_disc(sample.size), eval::focus(&sample));
-        Ok(Self { photo: sample.photo, central, focus, classes: label.classes })
+        Ok(Self { photo: sample.photo, central, focus, classes: label.classes().to_vec() })
     }
 }
 

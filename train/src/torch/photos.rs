@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 use fovea_edge::dataset::{Dataset, Object, Sample};
 use fovea_edge::eval::Coverage;
 use fovea_edge::geometry::{Bounds, Size};
-use fovea_edge::net::{Metadata, Target};
+use fovea_edge::net::Metadata;
+use fovea_edge::target::Target;
 use ndarray::Array3;
 use tch::Tensor;
 

@@ -5,6 +5,7 @@ use anyhow::Result;
 use ndarray::{Array2, Array3, Axis};
 
 use super::{Colour, Histogram};
+use crate::detector::{Proposal, Spot};
 use crate::geometry::Pixel;
 use crate::picture::Picture;
 use crate::retina::{Fixation, Retina, Sampler};
@@ -23,24 +24,17 @@ const CONTRAST: f32 = 0.5;
 /// Colours with less than this share of the thing are not looked for.
 const RARE: f32 = 0.002;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Patch {
-    pub centre: Pixel,
-    /// Half its side, in pixels.
-    pub radius: f32,
-    /// At most 1, for exactly the thing's colours with none of them around.
-    pub score: f32,
-}
-
-/// The best patch of every place, in no order.
-pub(super) fn patches(picture: &Picture, wanted: &Histogram) -> Result<Vec<Patch>> {
+/// The best patch of every place. A score is at most 1, for exactly the thing's colours with none of them around.
+pub(super) fn patches(picture: &Picture, wanted: &Histogram) -> Result<Vec<Proposal>> {
     let (size, counts) = (picture.size(), Counts::new(picture, wanted)?);
     let tile = size.long_side() / TILES as f32;
     let patch = |(row, column): (usize, usize), side: usize| {
         let score = counts.overlap((row, column), side) - CONTRAST * counts.overlap((row, column), AROUND * side);
         let from_centre = |index: usize| (index as f32 + (side % 2) as f32 / 2.0 - TILES as f32 / 2.0) * tile;
         let centre = Pixel::new(size.centre().x + from_centre(column), size.centre().y + from_centre(row));
-        size.bounds().contains(centre).then_some(Patch { centre, radius: side as f32 * tile / 2.0, score })
+        size.bounds()
+            .contains(centre)
+            .then_some(Proposal { spot: Spot { centre, radius: side as f32 * tile / 2.0 }, score })
     };
     let best = |place| SIDES.iter().filter_map(|&side| patch(place, side)).max_by(|a, b| a.score.total_cmp(&b.score));
     Ok(ndarray::indices((TILES, TILES)).into_iter().filter_map(best).collect())
@@ -112,7 +106,7 @@ mod tests {
                 _ => Rgb([90, 140, 90]),
             });
             let patches = patches(&picture.try_into().unwrap(), &wanted).unwrap();
-            let best = patches.into_iter().max_by(|a, b| a.score.total_cmp(&b.score)).unwrap();
+            let best = patches.into_iter().max_by(|a, b| a.score.total_cmp(&b.score)).unwrap().spot;
             assert!(
                 best.centre.distance(Pixel::new(300.0, 100.0)) < 20.0 && (30.0..=50.0).contains(&best.radius),
                 "{best:?}"

@@ -2,7 +2,8 @@
 
 use ndarray::{Array1, Array2, ArrayView3, Axis};
 
-use super::{Glimpse, probability};
+use super::Glimpse;
+use crate::net::probability;
 
 /// A unit vector among the cells' embeddings.
 #[derive(Clone, Debug, PartialEq)]

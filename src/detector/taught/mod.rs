@@ -13,9 +13,19 @@ pub use self::colour::{Colour, Histogram};
 pub use self::impression::{Cell, Impression};
 pub use self::look::Look;
 use self::look::membership;
-pub use self::patches::Patch;
 pub use self::stencil::Stencil;
+use super::{Detector, Glimpse, Input, Proposal};
+use crate::geometry::Size;
+use crate::net::Calibration;
 use crate::picture::Picture;
+use crate::retina::{Fixation, Retina};
+
+/// A score is a [`Comparison::verdict`], which is log-odds already.
+const CALIBRATION: Calibration = Calibration { slope: 1.0, offset: 0.0, threshold: 0.0 };
+
+/// A thing is judged from this many of its own radii, and from no less than this share of the picture's long side.
+const FITTED: f32 = 3.4;
+const CLOSEST: f32 = 0.05;
 
 /// A cell's resemblance that is even odds, and the log-odds for each unit beyond it.
 const ALIKE: f32 = 0.7;
@@ -42,13 +52,39 @@ pub struct Template {
     pub counters: Vec<Look>,
 }
 
-impl Template {
-    /// How well each part of a picture has the target's colours.
-    pub fn patches(&self, picture: &Picture) -> Result<Vec<Patch>> {
+impl Detector for Template {
+    fn calibration(&self) -> Calibration {
+        CALIBRATION
+    }
+
+    fn glimpse(&self, input: Input, retina: Retina, fixation: Fixation) -> Result<Glimpse> {
+        let impression = Impression::take(input.net, input.picture, retina, fixation)?;
+        Ok(Glimpse::new(self.compare(&impression).map(), impression.answer.embedding, retina, fixation))
+    }
+
+    fn close_up(&self, radius: f32, size: Size) -> f32 {
+        (FITTED * (radius / size.long_side())).clamp(CLOSEST, 1.0) * size.long_side()
+    }
+
+    fn examine(&self, input: Input, retina: Retina, fixation: Fixation) -> Result<Glimpse> {
+        let impression = Impression::take(input.net, input.picture, retina, fixation)?;
+        let comparison = self.compare(&impression);
+        let (map, centred) = (comparison.map(), comparison.verdict(input.picture, fixation.radius / FITTED)?);
+        Ok(Glimpse { centred, ..Glimpse::new(map, impression.answer.embedding, retina, fixation) })
+    }
+
+    /// The patches that have the target's colours.
+    fn proposals(&self, picture: &Picture) -> Result<Vec<Proposal>> {
         patches::patches(picture, &Histogram::mean(self.looks.iter().map(|look| &look.colours)))
     }
 
-    pub fn compare<'a>(&'a self, impression: &'a Impression) -> Comparison<'a> {
+    fn judges_whole(&self) -> bool {
+        true
+    }
+}
+
+impl Template {
+    fn compare<'a>(&'a self, impression: &'a Impression) -> Comparison<'a> {
         let scene = impression.colours(Array1::ones(impression.cells.len()).view());
         let resemble = |look: &'a Look| (look, look.resemblance(impression, &scene));
         let [looks, counters] = [&self.looks, &self.counters].map(|looks| Vec::from_iter(looks.iter().map(resemble)));
@@ -62,7 +98,7 @@ impl Template {
 }
 
 /// What a template makes of one glimpse.
-pub struct Comparison<'a> {
+struct Comparison<'a> {
     impression: &'a Impression,
     /// Each with its [`Look::resemblance`].
     looks: Vec<(&'a Look, Array1<f32>)>,
@@ -75,13 +111,13 @@ pub struct Comparison<'a> {
 
 impl Comparison<'_> {
     /// The log-odds that each (ring, wedge) cell shows a part of the target. Anything of its kind and colour passes.
-    pub fn map(&self) -> Array2<f32> {
+    fn map(&self) -> Array2<f32> {
         let (log_odds, (_, wedges)) = ((&self.nearest - ALIKE) * STEEPNESS - &self.losses, self.impression.shape);
         Array2::from_shape_fn(self.impression.shape, |(ring, wedge)| log_odds[ring * wedges + wedge])
     }
 
     /// The log-odds that the thing at the fixation, of about `radius` pixels, is the target, taken whole.
-    pub fn verdict(&self, picture: &Picture, radius: f32) -> Result<f32> {
+    fn verdict(&self, picture: &Picture, radius: f32) -> Result<f32> {
         let best_of = |looks: &[(&Look, Array1<f32>)]| {
             let verdicts =
                 looks.iter().map(|(look, cells)| (look, look.verdict(self.impression, cells.view(), radius)));
