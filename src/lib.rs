@@ -1,32 +1,62 @@
 //! Finds a target with a log-polar retina and keeps a pan-tilt camera looking at it.
+//!
+//! With `default-features = false` this is the tracker and its model alone: give frames to a [`gaze::Tracker`]. The
+//! feature `robot` adds cameras, photos, heads, stored settings and targets, and the run loop.
 
-pub mod board;
-pub mod calibrate;
-pub mod camera;
-pub mod dataset;
-pub mod detector;
-pub mod eval;
-pub mod fault;
-pub mod file;
-pub mod gaze;
-pub mod geometry;
-pub mod head;
-pub mod logbook;
-pub mod mqtt;
-pub mod net;
-pub mod overlay;
-pub mod photo;
-pub mod picture;
-pub mod replay;
-pub mod report;
-pub mod retina;
-pub mod robot;
-pub mod search;
-pub mod settings;
-pub mod sim;
-pub mod target;
-pub mod teach;
-pub mod text;
-pub mod trial;
-pub mod view;
-pub mod wrong_value;
+/// Angles, places and times, each with a type of its own.
+pub mod geometry {
+    pub use fovea_core::geometry::{Bounds, Limits, Pixel, Pose, Size, Time};
+}
+
+/// A frame's bytes, which are read in place.
+pub mod picture {
+    pub use fovea_core::picture::{Encoding, Format, Layout, Picture, Plane};
+}
+
+/// Where a glimpse is taken, and with which rings and wedges.
+pub mod retina {
+    pub use fovea_core::retina::{Fixation, Grid, Retina};
+}
+
+/// The model, what runs it, and what it can look for.
+pub mod net {
+    pub use fovea_net::{Answer, Calibration, Device, Metadata, Model, Net, Wanted};
+    pub use fovea_track::target::Target;
+}
+
+/// Finds a target in one picture.
+pub mod search {
+    pub use fovea_track::search::{Located, Policy, locate};
+}
+
+/// Finds a target in a stream of frames, and says where to look.
+pub mod gaze {
+    pub use fovea_track::gaze::{
+        Aim, Decision, Distortion, Dynamics, Lens, Motion, Mount, Odometry, Rig, Sight, State, Tracker,
+    };
+}
+
+/// Targets of the user's own.
+pub mod teach {
+    #[cfg(feature = "robot")]
+    pub use fovea_robot::store::{Added, Store, resolve};
+    pub use fovea_track::teach::{Example, Lesson, Name, Quarry, Role};
+}
+
+/// Cameras, network streams, video files and folders of frames.
+#[cfg(feature = "robot")]
+pub mod camera {
+    pub use fovea_io::camera::{Camera, CameraSettings, Captured, Frame, Next, PixelFormat, open};
+}
+
+/// Reads photos.
+#[cfg(feature = "robot")]
+pub mod photo {
+    pub use fovea_io::photo::open;
+}
+
+/// A camera and a head that run on threads of their own.
+#[cfg(feature = "robot")]
+pub mod robot {
+    pub use fovea_robot::robot::{Devices, Motors, Robot, Stop};
+}

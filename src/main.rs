@@ -6,7 +6,7 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
-use fovea_edge::fault::NeedsPerson;
+use fovea_core::fault::NeedsPerson;
 
 /// The exit status after which the service is not restarted: `EX_CONFIG`, which systemd shows by name.
 const NEEDS_PERSON: u8 = 78;

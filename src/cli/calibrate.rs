@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
-use fovea_edge::calibrate::{Calibrator, Known, Measured, Routine};
-use fovea_edge::camera::{Camera, Captured, Frame, Next};
-use fovea_edge::file::Inputs;
-use fovea_edge::gaze::{Dynamics, Mount};
-use fovea_edge::geometry::{Limits, Pose, Time};
-use fovea_edge::robot::{Clock, Devices, Motors, Stop};
-use fovea_edge::settings::{Calibration, Settings};
-use fovea_edge::sim::World;
+use fovea_core::geometry::{Limits, Pose, Time};
+use fovea_io::camera::{Camera, Captured, Frame, Next};
+use fovea_io::file::Inputs;
+use fovea_robot::calibrate::{Calibrator, Known, Measured, Routine};
+use fovea_robot::robot::{Clock, Devices, Motors, Stop};
+use fovea_robot::settings::{Calibration, Settings};
+use fovea_robot::sim::World;
+use fovea_track::gaze::{Dynamics, Mount};
 use log::{info, warn};
 
 use super::output::{self, rounded};

@@ -5,10 +5,19 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
-use fovea_edge::board::Board;
-use fovea_edge::fault::NeedsPerson;
-use fovea_edge::net::{Device, Model, Net};
-use fovea_edge::search::Policy;
+use fovea_core::fault::NeedsPerson;
+use fovea_io::board::Board;
+use fovea_net::{Device, Model, Net};
+use fovea_track::search::Policy;
+
+use super::values::Choices;
+
+const DEVICES: Choices<Device> = Choices(&[
+    ("auto", Device::Auto, "The fastest that works here"),
+    ("cpu", Device::Cpu, "The processor, in 8-bit integers"),
+    ("fp32", Device::Fp32, "The processor, in 32-bit floats: the slow reference"),
+    ("cuda", Device::Cuda, "An NVIDIA GPU, in 16-bit floats"),
+]);
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Computing")]
@@ -17,7 +26,7 @@ pub struct Engine {
     #[arg(long, value_name = "FILE")]
     pub model: Option<PathBuf>,
     /// What runs the net
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_parser = DEVICES.parser(), default_value = "auto")]
     pub device: Device,
     /// [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]

@@ -4,8 +4,8 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use fovea_edge::head::{HeadAddress, HeadSettings};
-use fovea_edge::settings::Calibration;
+use fovea_io::head::{HeadAddress, HeadSettings};
+use fovea_robot::settings::Calibration;
 use log::warn;
 
 #[derive(Args)]

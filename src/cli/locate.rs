@@ -6,13 +6,14 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use fovea_edge::file::Inputs;
-use fovea_edge::net::Net;
-use fovea_edge::overlay::Overlay;
-use fovea_edge::picture::Picture;
-use fovea_edge::search::{self, Located, Policy};
-use fovea_edge::target::Target;
-use fovea_edge::{photo, teach};
+use fovea_core::picture::Picture;
+use fovea_io::file::Inputs;
+use fovea_io::photo;
+use fovea_net::Net;
+use fovea_robot::overlay::Overlay;
+use fovea_robot::store;
+use fovea_track::search::{self, Located, Policy};
+use fovea_track::target::Target;
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -92,7 +93,7 @@ struct Line<'a> {
 impl Locate {
     pub fn run(self) -> Result<()> {
         let net = self.engine.start()?;
-        let (target, policy) = (teach::resolve(&net, &self.target)?.target, self.engine.policy(&net));
+        let (target, policy) = (store::resolve(&net, &self.target)?.target, self.engine.policy(&net));
         net.prepare(policy.retina(&net))?;
         let mut jobs = self.jobs()?.into_iter().peekable();
         let (mut photos, mut failures) = (0, 0);

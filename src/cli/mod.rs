@@ -25,7 +25,7 @@ mod values;
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
-use fovea_edge::robot::Stop;
+use fovea_robot::robot::Stop;
 
 /// Finds a target with a log-polar retina, and keeps a pan-tilt camera looking at it.
 #[derive(Parser)]

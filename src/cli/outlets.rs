@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use fovea_edge::fault::NeedsPerson;
-use fovea_edge::logbook::{Frames, Header, LogSettings, LogWriter};
-use fovea_edge::mqtt::{Broker, Publisher};
-use fovea_edge::net::Net;
-use fovea_edge::robot::{Moment, Perception, Stop};
-use fovea_edge::trial::Progress;
-use fovea_edge::view::{self, Command, LiveView, RunState, SharedStatus, ViewAddress};
+use fovea_core::fault::NeedsPerson;
+use fovea_net::Net;
+use fovea_robot::logbook::{Frames, Header, LogSettings, LogWriter};
+use fovea_robot::mqtt::{Broker, Publisher};
+use fovea_robot::robot::{Moment, Perception, Stop};
+use fovea_robot::run::Progress;
+use fovea_robot::view::{self, Command, LiveView, RunState, SharedStatus, ViewAddress};
 
 const MQTT_PASSWORD: &str = "FOVEA_MQTT_PASSWORD";
 

@@ -4,7 +4,7 @@ use std::io::{Cursor, ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use fovea_edge::file;
+use fovea_io::file;
 use image::{ImageFormat, RgbImage};
 use serde::Serialize;
 

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use fovea_edge::head::{Head, HeadAddress};
-use fovea_edge::settings::Settings;
+use fovea_io::head::{Head, HeadAddress};
+use fovea_robot::settings::Settings;
 use log::info;
 
 use super::head::HeadFlags;

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use fovea_edge::logbook::Log;
-use fovea_edge::net::Device;
-use fovea_edge::replay::replay;
+use fovea_net::Device;
+use fovea_robot::logbook::Log;
+use fovea_robot::replay::replay;
 
 use super::engine::Engine;
 use super::output;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use fovea_edge::logbook::Log;
-use fovea_edge::report::{self, Verdicts};
+use fovea_lab::report::{self, Verdicts};
+use fovea_robot::logbook::Log;
 
 use super::output;
 

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use fovea_edge::file::Inputs;
-use fovea_edge::geometry::Pixel;
-use fovea_edge::photo;
-use fovea_edge::picture::Picture;
-use fovea_edge::retina::{self, Fixation, Sampler};
+use fovea_core::geometry::Pixel;
+use fovea_core::picture::Picture;
+use fovea_core::retina::{self, Fixation, Sampler};
+use fovea_io::file::Inputs;
+use fovea_io::photo;
 
 use super::{output, values};
 

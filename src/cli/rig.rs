@@ -4,16 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use fovea_edge::board::Board;
-use fovea_edge::camera::{self, CameraSettings};
-use fovea_edge::fault::NeedsPerson;
-use fovea_edge::gaze::Dynamics;
-use fovea_edge::geometry::Limits;
-use fovea_edge::head::Head;
-use fovea_edge::photo;
-use fovea_edge::robot::Devices;
-use fovea_edge::settings::{Calibration, Settings};
-use fovea_edge::sim::World;
+use fovea_core::fault::NeedsPerson;
+use fovea_core::geometry::Limits;
+use fovea_io::board::Board;
+use fovea_io::camera::{self, CameraSettings};
+use fovea_io::head::Head;
+use fovea_io::photo;
+use fovea_robot::robot::Devices;
+use fovea_robot::settings::{Calibration, Settings};
+use fovea_robot::sim::World;
+use fovea_track::gaze::Dynamics;
 use log::{info, warn};
 
 use super::head::{HeadFlags, detect_scale};

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use fovea_edge::dataset::{Dataset, Sample};
-use fovea_edge::eval::{Coverage, Survey};
-use fovea_edge::gaze::Lens;
-use fovea_edge::geometry::Time;
-use fovea_edge::sim::{Base, Score, Setup, Trial};
-use fovea_edge::teach;
+use fovea_core::geometry::Time;
+use fovea_lab::dataset::{Dataset, Sample};
+use fovea_lab::eval::{Coverage, Survey};
+use fovea_lab::simulate::{Score, Trial};
+use fovea_robot::sim::{Base, Setup};
+use fovea_robot::store;
+use fovea_track::gaze::Lens;
 use serde::Serialize;
 
 use super::engine::Engine;
@@ -92,7 +93,7 @@ struct Summary {
 impl Simulate {
     pub fn run(self) -> Result<()> {
         let net = self.engine.start()?;
-        let target = teach::resolve(&net, &self.target)?.target;
+        let target = store::resolve(&net, &self.target)?.target;
         let dataset = Dataset::open(&self.dataset, self.set.as_deref())?;
         let (setup, policy) = (self.rig.setup(), self.engine.policy(&net));
         let trial = Trial { setup, policy, width: self.rig.width, seconds: self.duration, settled: SETTLED };

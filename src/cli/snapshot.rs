@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use fovea_edge::overlay::annotated;
-use fovea_edge::robot::Moment;
+use fovea_robot::overlay::annotated;
+use fovea_robot::robot::Moment;
 use image::{RgbImage, imageops};
 
 const GUTTER: u32 = 4;

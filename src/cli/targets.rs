@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
-use fovea_edge::net::{Device, Model, Net};
-use fovea_edge::target::wordnet;
-use fovea_edge::teach::{self, Lesson, MAX_FILE_MIB, Name, Store};
-use fovea_edge::{settings, text};
+use fovea_io::text;
+use fovea_net::{Device, Model, Net};
+use fovea_robot::settings;
+use fovea_robot::store::Store;
+use fovea_track::target::wordnet;
+use fovea_track::teach::{self, Lesson, MAX_FILE_MIB, Name};
 use serde_json::json;
 
 use super::output;
@@ -137,7 +139,7 @@ fn show(lesson: &Lesson, out: Option<&Path>) -> Result<()> {
         let (width, height) = example.crop.dimensions();
         output::line(format_args!("{number}: {}, in a crop of {width}x{height}", example.role.noun()))?;
     }
-    out.map_or(Ok(()), |out| output::save_picture(&teach::sheet(lesson.examples()), out))
+    out.map_or(Ok(()), |out| output::save_picture(&fovea_robot::overlay::example_sheet(lesson.examples()), out))
 }
 
 fn remove(store: &Store, name: &Name, numbers: &[usize]) -> Result<()> {
@@ -166,6 +168,6 @@ fn import(store: &Store, file: &Path, name: Option<Name>) -> Result<()> {
     store.check_name(&name).context("it needs another name, from --as")?;
     let net = Net::new(Model::builtin()?, Device::Cpu)?;
     lesson.examples().iter().try_for_each(|example| example.rehearse(&net, &name))?;
-    let teach::Added { lesson, new } = store.add(&name, lesson.into_examples())?;
+    let fovea_robot::store::Added { lesson, new } = store.add(&name, lesson.into_examples())?;
     output::line(format_args!("{} now has {} ({new} new)", lesson.name, lesson.count()))
 }

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use fovea_edge::file::Inputs;
-use fovea_edge::geometry::Pixel;
-use fovea_edge::net::Net;
-use fovea_edge::photo;
-use fovea_edge::picture::Picture;
-use fovea_edge::teach::{self, Added, Count, Example, MAX_EXAMPLES, Name, Role, Store, Subject};
+use fovea_core::geometry::Pixel;
+use fovea_core::picture::Picture;
+use fovea_io::file::Inputs;
+use fovea_io::photo;
+use fovea_net::Net;
+use fovea_robot::store::{Added, Store};
+use fovea_track::teach::{Count, Example, MAX_EXAMPLES, Name, Role, Subject};
 use serde::Serialize;
 
 use super::engine::Engine;
@@ -84,7 +85,9 @@ impl Teach {
         let Added { lesson, new } = store.add(&self.name, examples)?;
         let taught = Taught { name: &lesson.name, taken, new, count: lesson.count() };
         if self.json { output::json_line(&taught) } else { output::line(taught) }?;
-        self.out.iter().try_for_each(|out| output::save_picture(&teach::sheet(lesson.examples()), out))
+        self.out
+            .iter()
+            .try_for_each(|out| output::save_picture(&fovea_robot::overlay::example_sheet(lesson.examples()), out))
     }
 
     fn shown(&self) -> Result<Vec<Shown>> {

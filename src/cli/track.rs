@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use fovea_edge::fault::NeedsPerson;
-use fovea_edge::file::Inputs;
-use fovea_edge::gaze::State;
-use fovea_edge::geometry::{Pose, Time};
-use fovea_edge::robot::{Moment, Perception, Robot, Warning, check_odometry};
-use fovea_edge::teach;
-use fovea_edge::view::Command;
+use fovea_core::fault::NeedsPerson;
+use fovea_core::geometry::{Pose, Time};
+use fovea_io::file::Inputs;
+use fovea_robot::robot::{Moment, Perception, Robot, Warning, check_odometry};
+use fovea_robot::store;
+use fovea_robot::view::Command;
+use fovea_track::gaze::State;
 use serde::Serialize;
 
 use super::engine::Engine;
@@ -118,7 +118,7 @@ impl Track {
         let stop = stop_on_signal()?;
         let net = self.engine.start()?;
         let quarry =
-            teach::resolve(&net, self.target.as_deref().context("--target is missing")?).map_err(NeedsPerson)?;
+            store::resolve(&net, self.target.as_deref().context("--target is missing")?).map_err(NeedsPerson)?;
         let mut outlets = self.outlets.open(&net, &stop)?;
         let devices = self.rig.open(self.engine.board())?;
         let (camera, policy) = (devices.camera.name(), self.engine.policy(&net));

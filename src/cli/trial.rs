@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use fovea_edge::dataset::Dataset;
-use fovea_edge::gaze::{Rig, Sight};
-use fovea_edge::net::Net;
-use fovea_edge::robot::{Perception, Polled, Response, Robot, Stop};
-use fovea_edge::teach::{self, Quarry};
-use fovea_edge::trial::{Action, Environment, Event, Field, Phase, Plan, Series, Simulated, TesterInputs};
-use fovea_edge::view::Command;
+use fovea_lab::dataset::Dataset;
+use fovea_lab::trial::{Action, Environment, Event, Field, Phase, Plan, Series, Simulated, TesterInputs};
+use fovea_net::Net;
+use fovea_robot::robot::{Perception, Polled, Response, Robot, Stop};
+use fovea_robot::store;
+use fovea_robot::view::Command;
+use fovea_track::gaze::{Rig, Sight};
+use fovea_track::teach::Quarry;
 
 use super::engine::Engine;
 use super::outlets::{OutletFlags, Outlets};
@@ -66,7 +67,7 @@ impl Trial {
         self.outlets.log.get_or_insert_with(|| ".".into());
         let stop = stop_on_signal()?;
         let net = self.engine.start()?;
-        let quarry = teach::resolve(&net, &self.target)?;
+        let quarry = store::resolve(&net, &self.target)?;
         let dataset = self.simulate.as_deref().map(|path| Dataset::open(path, None)).transpose()?;
         let simulated = match &dataset {
             Some(dataset) => Simulated::over(dataset, quarry.target.clone()),

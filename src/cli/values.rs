@@ -3,7 +3,8 @@
 use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, ensure};
-use fovea_edge::geometry::Pixel;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use fovea_core::geometry::Pixel;
 
 /// Makes a parser of numbers in a range.
 pub fn within(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64> + Clone {
@@ -28,4 +29,25 @@ pub fn pixel(text: &str) -> Result<Pixel> {
     let (x, y) = text.split_once(',').context("it must be X,Y in pixels from the top left")?;
     let coordinate = within(-1e6..=1e6);
     Ok(Pixel::new(coordinate(x)? as f32, coordinate(y)? as f32))
+}
+
+/// The values of a library's enum, each with the word that is typed for it and its help.
+#[derive(Clone, Copy)]
+pub struct Choices<T: 'static>(pub &'static [(&'static str, T, &'static str)]);
+
+impl<T: Copy + PartialEq + Send + Sync> Choices<T> {
+    pub fn parser(self) -> impl TypedValueParser<Value = T> {
+        let words = self.0.iter().map(|&(word, _, help)| PossibleValue::new(word).help(help));
+        PossibleValuesParser::new(words).try_map(move |typed| {
+            self.0
+                .iter()
+                .find(|(word, ..)| *word == typed)
+                .map(|&(_, value, _)| value)
+                .ok_or("it is none of the choices")
+        })
+    }
+
+    pub fn word(self, value: T) -> Option<String> {
+        self.0.iter().find(|(_, own, _)| *own == value).map(|&(word, ..)| word.to_owned())
+    }
 }

@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use fovea_edge::gaze::{Direction, Lens, Mount};
-use fovea_edge::geometry::{Pose, Size};
-use fovea_edge::photo;
-use fovea_edge::sim::{Path, Poster, Setup};
+use fovea_core::geometry::{Pose, Size};
+use fovea_io::photo;
+use fovea_robot::sim::{Path, Poster, Setup};
+use fovea_track::gaze::{Direction, Lens, Mount};
 
 use super::robot::Robot;
 use super::{assert_fails, asset, results, run, stderr};

@@ -3,9 +3,9 @@
 use std::fs;
 use std::net::TcpListener;
 
-use fovea_edge::geometry::{Pose, Size};
-use fovea_edge::photo;
-use fovea_edge::sim::{Poster, Setup};
+use fovea_core::geometry::{Pose, Size};
+use fovea_io::photo;
+use fovea_robot::sim::{Poster, Setup};
 
 use crate::robot::Robot;
 use crate::track::Piped;
@@ -111,6 +111,6 @@ fn a_calibration_that_cannot_be_stored_after_all_is_printed_for_use() {
     assert_fails(&output, 1, "was not stored");
     let (said, saved) = (stderr(&output), folder.path().join("saved.toml"));
     fs::write(&saved, said.split_once("--calibration:").unwrap().1.split_once("error:").unwrap().0).unwrap();
-    let mount = fovea_edge::settings::Calibration::load(&saved).unwrap().mount.unwrap();
+    let mount = fovea_robot::settings::Calibration::load(&saved).unwrap().mount.unwrap();
     assert!((mount.scale.pan - 1.0).abs() < 0.1, "{mount:?}");
 }

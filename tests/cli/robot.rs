@@ -7,9 +7,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use fovea_edge::gaze::Direction;
-use fovea_edge::geometry::{Pose, Time};
-use fovea_edge::sim::{Poster, Setup, World};
+use fovea_core::geometry::{Pose, Time};
+use fovea_robot::sim::{Poster, Setup, World};
+use fovea_track::gaze::Direction;
 use serde_json::{Value, json};
 use serialport::{SerialPort, TTYPort};
 use tempfile::TempDir;

@@ -87,7 +87,7 @@ fn a_verdict_needs_no_camera_and_outlives_a_kill_and_a_second_one_is_answered() 
 #[cfg(target_os = "linux")]
 #[test]
 fn a_real_head_goes_home_before_each_trial() {
-    use fovea_edge::sim::{Setup, World};
+    use fovea_robot::sim::{Setup, World};
 
     let (robot, folder) =
         (robot::Robot::new(Setup::default(), World::demo().unwrap().posters), tempfile::tempdir().unwrap());

@@ -149,8 +149,8 @@ fn a_tap_teaches_from_the_frame_that_was_shown_however_late_its_name_comes() {
 
 #[test]
 fn the_first_ring_fits_the_demos_dog_and_not_its_poster() {
-    use fovea_edge::geometry::{Pixel, Time};
-    use fovea_edge::sim::{Setup, World};
+    use fovea_core::geometry::{Pixel, Time};
+    use fovea_robot::sim::{Setup, World};
 
     let (home, posters) = (Home::new(), World::demo().unwrap().posters);
     let start = posters[1].direction(Pixel::new(455.0, 660.0), Time(0.0)).bearing();

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use fovea_edge::dataset::Dataset;
-use fovea_edge::eval::pointing::{Mask, Pointing, Scores};
-use fovea_edge::eval::{Staging, Survey};
-use fovea_edge::net::{Calibration, Net};
-use fovea_edge::search::{self, Policy};
-use fovea_edge::target::Target;
+use fovea_lab::dataset::Dataset;
+use fovea_lab::eval::pointing::{Mask, Pointing, Scores};
+use fovea_lab::eval::{Staging, Survey};
+use fovea_net::{Calibration, Net};
+use fovea_track::search::{self, Policy};
+use fovea_track::target::Target;
 
 /// As `eval pointing` measures it. `animals` names those that WordNet's table lacks.
 pub fn pointing(net: &Net, target: &Target, dataset: &Dataset, animals: &[String]) -> Result<Scores> {
@@ -53,7 +53,7 @@ pub fn fit(net: &Net, held_out: Option<&Dataset>, animals: &[String]) -> Result<
 mod tests {
     use std::path::Path;
 
-    use fovea_edge::net::{Device, Model};
+    use fovea_net::{Device, Model};
 
     use super::*;
     use crate::files;
@@ -69,7 +69,7 @@ mod tests {
         write("classes.txt", b"tiddles");
         let net = Net::new(Model::builtin().unwrap(), Device::Cpu).unwrap();
         let fitted = fit(&net, Some(&Dataset::open(set.path(), None).unwrap()), &["tiddles".into()]).unwrap();
-        let cat = fovea_edge::photo::open(&set.path().join("images/0.jpg")).unwrap();
+        let cat = fovea_io::photo::open(&set.path().join("images/0.jpg")).unwrap();
         let animal = Target::resolve("animal", net.metadata()).unwrap();
         let score = search::locate(&net, &cat, &animal, &Policy::default()).unwrap().score;
         assert_eq!(Vec::from_iter(fitted.iter().map(|(map, fit)| (map.as_str(), fit.threshold))), [("animal", score)]);

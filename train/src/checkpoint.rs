@@ -5,9 +5,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use fovea_edge::dataset::Dataset;
-use fovea_edge::file;
-use fovea_edge::net::Metadata;
+use fovea_io::file;
+use fovea_lab::dataset::Dataset;
+use fovea_net::Metadata;
 use safetensors::SafeTensors;
 use serde::{Deserialize, Serialize};
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use fovea_edge::net::{Device, Metadata, Model, Net, Output};
+use fovea_net::{Device, Metadata, Model, Net, Output};
 
 use crate::files;
 use crate::onnx::{GLIMPSE, Graph, Padding};

@@ -46,7 +46,7 @@ fn download(model: &str) -> Result<PathBuf> {
 
 /// Writes atomically, and makes the folder if need be.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    fovea_edge::file::replace(path, bytes).with_context(|| format!("cannot write {}", path.display()))
+    fovea_io::file::replace(path, bytes).with_context(|| format!("cannot write {}", path.display()))
 }
 
 #[cfg(test)]

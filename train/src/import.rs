@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use fovea_edge::net::{Calibration, Metadata};
-use fovea_edge::retina::Retina;
-use fovea_edge::{file, text};
+use fovea_core::retina::Retina;
+use fovea_io::{file, text};
+use fovea_net::{Calibration, Metadata};
 
 use crate::export;
 use crate::onnx::Padding;
@@ -16,7 +16,7 @@ use crate::weights::Weights;
 const MAPS: &str = "animal person bird cat cow dog horse sheep aeroplane bicycle boat bottle bus car chair \
                         diningtable motorbike pottedplant sofa train tvmonitor";
 
-const WORDNET: &str = include_str!("../../src/target/wordnet.tsv");
+const WORDNET: &str = include_str!("../../crates/fovea-track/src/target/wordnet.tsv");
 
 /// A calibration has a few numbers for each map.
 const MAX_CALIBRATION_MIB: u64 = 16;

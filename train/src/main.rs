@@ -43,7 +43,7 @@ fn main() -> ExitCode {
     env_logger::Builder::new()
         .filter_module("fovea_train", log::LevelFilter::Info)
         .filter_module("fovea_edge", log::LevelFilter::Warn)
-        .filter_module("fovea_edge::eval::translation", log::LevelFilter::Info)
+        .filter_module("fovea_lab::eval::translation", log::LevelFilter::Info)
         .format(|out, record| writeln!(out, "{}", record.args()))
         .init();
     let outcome = Command::parse().run().inspect_err(|error| log::error!("error: {error:#}"));

@@ -1,7 +1,7 @@
 //! Writes the ONNX operators that a ResNet is made of. Values are known by their names.
 
 use anyhow::{Result, ensure};
-use fovea_edge::net::{Metadata, Output};
+use fovea_net::{Metadata, Output};
 use half::f16;
 use prost::Message;
 use tract_onnx::pb::attribute_proto::AttributeType;

@@ -4,13 +4,22 @@ mod work;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use fovea_edge::net::{Kernel, Net};
+use fovea_net::{Kernel, Net};
 use serde::Serialize;
 
 use self::work::{Work, Workbench};
 use super::engine::Engine;
 use super::output::{self, rounded};
-use super::values::within;
+use super::values::{Choices, within};
+
+const KERNELS: Choices<Kernel> = Choices(&[
+    ("scalar", Kernel::Scalar, "Any processor"),
+    ("avx2", Kernel::Avx2, "x86-64"),
+    ("avx-vnni", Kernel::AvxVnni, "x86-64"),
+    ("avx512-vnni", Kernel::Avx512Vnni, "x86-64"),
+    ("neon", Kernel::Neon, "Any 64-bit Arm"),
+    ("neon-dotprod", Kernel::NeonDotprod, "Arm, as in an Orin or a Raspberry Pi 5"),
+]);
 
 #[derive(Args)]
 pub struct Bench {
@@ -21,7 +30,7 @@ pub struct Bench {
     #[arg(long, default_value_t = 0.2, value_parser = within(0.0..=600.0))]
     seconds: f64,
     /// Run the net on this instruction set [default: the fastest]
-    #[arg(long, value_enum, conflicts_with = "device")]
+    #[arg(long, value_parser = KERNELS.parser(), conflicts_with = "device")]
     kernel: Option<Kernel>,
     /// Print a line of JSON for each
     #[arg(long)]

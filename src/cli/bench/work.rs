@@ -5,15 +5,15 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use fovea_edge::gaze::{Lens, Sight, State, Tracker};
-use fovea_edge::geometry::{Pixel, Size};
-use fovea_edge::net::{Net, Output, Wanted};
-use fovea_edge::picture::{Format, Layout, Picture};
-use fovea_edge::retina::{Fixation, Retina, Sampler};
-use fovea_edge::search::{self, Policy};
-use fovea_edge::sim::{ClosedLoop, Sensor, Setup, World};
-use fovea_edge::target::Target;
-use fovea_edge::teach::{self, Example, Role};
+use fovea_core::geometry::{Pixel, Size};
+use fovea_core::picture::{Format, Layout, Picture};
+use fovea_core::retina::{Fixation, Retina, Sampler};
+use fovea_net::{Net, Output, Wanted};
+use fovea_robot::sim::{ClosedLoop, Sensor, Setup, World};
+use fovea_track::gaze::{Lens, Sight, State, Tracker};
+use fovea_track::search::{self, Policy};
+use fovea_track::target::Target;
+use fovea_track::teach::{self, Example, Role};
 
 const VGA: Size = Size::new(640, 480);
 const FULL_HD: Size = Size::new(1920, 1080);

@@ -3,11 +3,11 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use fovea_edge::board::Board;
-use fovea_edge::geometry::Size;
-use fovea_edge::net::{Device, Model, Net, Wanted};
-use fovea_edge::picture::{Format, Layout, Picture};
-use fovea_edge::retina::{Fixation, Retina};
+use fovea_core::geometry::Size;
+use fovea_core::picture::{Format, Layout, Picture};
+use fovea_core::retina::{Fixation, Retina};
+use fovea_io::board::Board;
+use fovea_net::{Device, Model, Net, Wanted};
 
 use super::Finding;
 use crate::cli::engine::Engine;

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use fovea_edge::board::Board;
-use fovea_edge::camera::{self, Camera, Frame, Next};
-use fovea_edge::geometry::Limits;
-use fovea_edge::head::{Head, HeadSettings};
-use fovea_edge::settings::Settings;
+use fovea_core::geometry::Limits;
+use fovea_io::board::Board;
+use fovea_io::camera::{self, Camera, Frame, Next};
+use fovea_io::head::{Head, HeadSettings};
+use fovea_robot::settings::Settings;
 
 use super::Finding;
 use crate::cli::head::detect_scale;

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use fovea_edge::camera::CameraSettings;
-use fovea_edge::settings::Settings;
+use fovea_io::camera::CameraSettings;
+use fovea_robot::settings::Settings;
 use serde::Serialize;
 
 use super::engine::Engine;
@@ -111,7 +111,7 @@ impl Doctor {
             Some(source) => CameraSettings { source: Some(source.clone()), ..CameraSettings::default() },
             None => stored.camera.clone(),
         };
-        let camera = fovea_edge::camera::open(&settings);
+        let camera = fovea_io::camera::open(&settings);
         let name = camera.as_ref().ok().map(|camera| settings.source.clone().unwrap_or_else(|| camera.name()));
         report.add("camera", camera.and_then(devices::check_camera))?;
         let check_head = |head| devices::check_head(head, name.as_deref(), stored, self.engine.board());

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use fovea_edge::board::Board;
+use fovea_io::board::Board;
 
 use super::Finding;
 

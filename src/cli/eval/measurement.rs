@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use fovea_edge::dataset::Dataset;
-use fovea_edge::eval::{Coverage, Report, Results, Survey};
-use fovea_edge::file::Inputs;
-use fovea_edge::net::Net;
+use fovea_io::file::Inputs;
+use fovea_lab::dataset::Dataset;
+use fovea_lab::eval::{Coverage, Report, Results, Survey};
+use fovea_net::Net;
 
 use crate::cli::engine::Engine;
 use crate::cli::output;

@@ -11,15 +11,22 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use fovea_edge::eval::attacks::{self, Attack};
-use fovea_edge::eval::{self, Report, Results, classify};
-use fovea_edge::picture::Picture;
-use fovea_edge::search::Policy;
-use fovea_edge::target::Target;
+use fovea_core::picture::Picture;
+use fovea_lab::eval::attacks::{self, Attack};
+use fovea_lab::eval::{self, Report, Results, classify};
+use fovea_track::search::Policy;
+use fovea_track::target::Target;
 
 use self::measurement::Measurement;
 use super::locate::{Method, Search};
 use super::output;
+use super::values::Choices;
+
+const ATTACKS: Choices<Attack> = Choices(&[
+    ("rotation", Attack::Rotation, "-180° to 180°, by 15°"),
+    ("zoom", Attack::Zoom, "x0.1 to x10. The worst case is taken among the zooms out, since x10 leaves nothing to see"),
+    ("translation", Attack::Translation, "11 x 11 shifts of the picture, which wraps around"),
+]);
 
 #[derive(Subcommand)]
 pub enum Eval {
@@ -74,7 +81,7 @@ impl Classify {
                 .search
                 .map(search)
                 .map(|search| move |picture: &Picture, label: &Target| search.run(net, policy, picture, label));
-            let blind = |picture: &Picture| fovea_edge::search::classify(net, picture);
+            let blind = |picture: &Picture| fovea_track::search::classify(net, picture);
             let (scores, coverage) =
                 classify::run(net, Some(&blind), cued.as_ref().map(|cued| cued as eval::Search), survey)?;
             Ok((Results::Classify(scores), coverage))
@@ -84,7 +91,7 @@ impl Classify {
 
 #[derive(Args)]
 pub struct Attacks {
-    #[arg(long, value_enum, value_delimiter = ',', default_values_t = Attack::ALL)]
+    #[arg(long, value_parser = ATTACKS.parser(), value_delimiter = ',', default_value = "rotation,zoom,translation")]
     attack: Vec<Attack>,
     #[command(flatten)]
     measurement: Measurement,

@@ -4,17 +4,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use fovea_edge::dataset::Dataset;
-use fovea_edge::eval::pointing::{self, Mask, Trial};
-use fovea_edge::eval::{Results, Staging};
-use fovea_edge::file::{self, Inputs};
-use fovea_edge::teach;
+use fovea_io::file::{self, Inputs};
+use fovea_lab::dataset::Dataset;
+use fovea_lab::eval::pointing::{self, Mask, Trial};
+use fovea_lab::eval::{Results, Staging};
+use fovea_robot::store;
 
 use super::measurement::{Measurement, word};
 use crate::cli::locate::{self, Search};
 use crate::cli::{output, values};
 
 const MOST_PICTURES: usize = 100_000;
+
+const MASKS: values::Choices<Mask> =
+    values::Choices(&[("boxes", Mask::Boxes, "Inside a box"), ("keypoints", Mask::Keypoints, "Near the keypoints")]);
 
 #[derive(Args)]
 pub struct Pointing {
@@ -27,7 +30,7 @@ pub struct Pointing {
     #[command(flatten)]
     search: Search,
     /// Where an answer is right
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_parser = MASKS.parser(), default_value = "boxes")]
     mask: Mask,
     /// Turn each photo clockwise
     #[arg(long, value_name = "DEG", allow_negative_numbers = true, value_parser = values::within(-360.0..=360.0))]
@@ -48,13 +51,13 @@ impl Pointing {
         let options = vec![
             ("target", Some(self.target.clone().unwrap_or("each photo's label".into()))),
             ("search", Some(word(self.search.method))),
-            ("mask", Some(word(self.mask))),
+            ("mask", MASKS.word(self.mask)),
             ("roll", self.roll.map(|degrees| format!("{degrees}°"))),
             ("pasted into", self.paste.as_ref().map(|path| path.display().to_string())),
         ];
         self.measurement.run(options, |net, survey| {
             let target =
-                self.target.as_ref().map(|name| teach::resolve(net, name).map(|quarry| quarry.target)).transpose()?;
+                self.target.as_ref().map(|name| store::resolve(net, name).map(|quarry| quarry.target)).transpose()?;
             let policy = self.measurement.engine.policy(net);
             let pointing = pointing::Pointing {
                 net,

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use fovea_edge::file::Inputs;
-use fovea_edge::geometry::Pixel;
-use fovea_edge::retina::{self, Fixation, Retina, Sampler};
-use fovea_edge::{eval, photo};
+use fovea_core::geometry::Pixel;
+use fovea_core::retina::{self, Fixation, Retina, Sampler};
+use fovea_io::file::Inputs;
+use fovea_io::photo;
+use fovea_lab::eval;
 use image::RgbImage;
 use image::imageops::{self, FilterType};
 

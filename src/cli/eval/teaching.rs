@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use fovea_edge::eval::teaching;
-use fovea_edge::photo;
+use fovea_io::photo;
+use fovea_lab::eval::teaching;
 
 use crate::cli::engine::Engine;
 use crate::cli::output;

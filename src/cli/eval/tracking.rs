@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use fovea_edge::dataset;
-use fovea_edge::eval::Table;
-use fovea_edge::eval::tracking::{self, Scores};
-use fovea_edge::gaze::{Lens, Rig, Tracker};
-use fovea_edge::teach;
+use fovea_lab::dataset;
+use fovea_lab::eval::tracking::{self, Scores};
+use fovea_lab::statistics::Table;
+use fovea_robot::store;
+use fovea_track::gaze::{Lens, Rig, Tracker};
 
 use crate::cli::engine::Engine;
 use crate::cli::output;
@@ -36,7 +36,7 @@ pub struct Tracking {
 impl Tracking {
     pub fn run(self) -> Result<()> {
         let net = self.engine.start()?;
-        let named = self.target.as_deref().map(|name| teach::resolve(&net, name)).transpose()?;
+        let named = self.target.as_deref().map(|name| store::resolve(&net, name)).transpose()?;
         let policy = self.engine.policy(&net);
         let mut table = Table::default();
         table.row("clip", ["tracked inside the box", "always the centre"]);

@@ -4,8 +4,8 @@ use std::f64::consts::PI;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use fovea_edge::eval::Coverage;
-use fovea_edge::photo;
+use fovea_io::photo;
+use fovea_lab::eval::Coverage;
 use image::imageops::{self, FilterType};
 use rand::RngExt;
 use rand::seq::SliceRandom;

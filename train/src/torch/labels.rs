@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use fovea_edge::eval::Coverage;
-use fovea_edge::photo;
+use fovea_io::photo;
+use fovea_lab::eval::Coverage;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use tch::{Device, Kind, Tensor};

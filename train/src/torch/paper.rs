@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use fovea_edge::dataset::{Dataset, Sample};
-use fovea_edge::eval::{self, Coverage, Rate, Survey, classify};
-use fovea_edge::net::{Metadata, Net};
-use fovea_edge::photo;
-use fovea_edge::retina::{Fixation, Retina, Sampler};
+use fovea_core::retina::{Fixation, Retina, Sampler};
+use fovea_io::photo;
+use fovea_lab::dataset::{Dataset, Sample};
+use fovea_lab::eval::{self, Coverage, Survey, classify};
+use fovea_lab::statistics::Rate;
+use fovea_net::{Metadata, Net};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use fovea_edge::dataset::{Dataset, Object, Sample};
-use fovea_edge::eval::Coverage;
-use fovea_edge::geometry::{Bounds, Size};
-use fovea_edge::net::Metadata;
-use fovea_edge::target::Target;
+use fovea_core::geometry::{Bounds, Size};
+use fovea_lab::dataset::{Dataset, Object, Sample};
+use fovea_lab::eval::Coverage;
+use fovea_net::Metadata;
+use fovea_track::target::Target;
 use ndarray::Array3;
 use tch::Tensor;
 

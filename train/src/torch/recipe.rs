@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use fovea_edge::dataset::Dataset;
-use fovea_edge::eval::{Coverage, Rate};
-use fovea_edge::net::{Calibration, Metadata, Model, Net};
-use fovea_edge::retina::Retina;
-use fovea_edge::target::Target;
+use fovea_core::retina::Retina;
+use fovea_lab::dataset::Dataset;
+use fovea_lab::eval::Coverage;
+use fovea_lab::statistics::Rate;
+use fovea_net::{Calibration, Metadata, Model, Net};
+use fovea_track::target::Target;
 use rand::rngs::StdRng;
 use serde_json::{Value, json};
 use tch::{Reduction, Tensor};

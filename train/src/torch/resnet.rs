@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use fovea_edge::net::Model;
+use fovea_net::Model;
 use tch::{Kind, Tensor};
 
 use super::labels::{EMBEDDING, MAPS};

@@ -7,8 +7,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use fovea_edge::eval::{Mean, Rate};
-use fovea_edge::net::{Calibration, Metadata, Net};
+use fovea_lab::statistics::{Mean, Rate};
+use fovea_net::{Calibration, Metadata, Net};
 use rand::rngs::StdRng;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};

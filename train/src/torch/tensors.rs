@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Index;
 
 use anyhow::{Context, Result, ensure};
-use fovea_edge::net::Model;
-use fovea_edge::retina::{DEVIATION, MEAN};
+use fovea_core::retina::{DEVIATION, MEAN};
+use fovea_net::Model;
 use half::f16;
 use ndarray::{ArrayD, ArrayViewD};
 use prost::Message;

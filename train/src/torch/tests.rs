@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use fovea_edge::eval::Rate;
-use fovea_edge::net::{self, Model, Net, Wanted};
-use fovea_edge::photo;
-use fovea_edge::retina::{Fixation, Retina, Sampler};
+use fovea_core::retina::{Fixation, Retina, Sampler};
+use fovea_io::photo;
+use fovea_lab::statistics::Rate;
+use fovea_net::{self, Model, Net, Wanted};
 use image::{Rgb, RgbImage};
 use rand::rngs::StdRng;
 use tch::{Device, Kind, Tensor};

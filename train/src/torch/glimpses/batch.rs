@@ -2,7 +2,7 @@
 
 use std::f64::consts::{LN_2, TAU};
 
-use fovea_edge::retina::{Fixation, Retina};
+use fovea_core::retina::{Fixation, Retina};
 use ndarray::Array3;
 use tch::{Kind, Tensor};
 
@@ -153,8 +153,8 @@ impl Batch {
 
 #[cfg(test)]
 mod tests {
-    use fovea_edge::picture::Picture;
-    use fovea_edge::retina::Sampler;
+    use fovea_core::picture::Picture;
+    use fovea_core::retina::Sampler;
     use image::{Rgb, RgbImage};
 
     use super::super::view::{Part, TEACHER};

@@ -6,8 +6,8 @@ mod batch;
 mod view;
 
 use anyhow::{Context, Result};
-use fovea_edge::photo;
-use fovea_edge::retina::{Retina, Sampler};
+use fovea_core::retina::{Retina, Sampler};
+use fovea_io::photo;
 use rand::distr::weighted::WeightedIndex;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};

@@ -3,9 +3,9 @@
 use std::f32::consts::TAU;
 
 use anyhow::Result;
-use fovea_edge::geometry::{Pixel, Size};
-use fovea_edge::picture::Picture;
-use fovea_edge::retina::{Fixation, Retina, Sampler};
+use fovea_core::geometry::{Pixel, Size};
+use fovea_core::picture::Picture;
+use fovea_core::retina::{Fixation, Retina, Sampler};
 use ndarray::{Array3, s};
 use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;

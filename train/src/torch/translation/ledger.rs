@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use fovea_edge::eval::translation::{Objects, Outcome};
+use fovea_lab::eval::translation::{Objects, Outcome};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 

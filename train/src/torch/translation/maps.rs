@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use fovea_edge::eval::translation::Objects;
-use fovea_edge::eval::translation::design::{BLANK, CANVAS, OBJECT, Place};
+use fovea_lab::eval::translation::Objects;
+use fovea_lab::eval::translation::design::{BLANK, CANVAS, OBJECT, Place};
 use tch::Tensor;
 
 use crate::torch::machine::Machine;

@@ -11,9 +11,9 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use fovea_edge::eval::translation::{Family, Objects, Outcome, Row, Scores, Study};
-use fovea_edge::eval::{Report, Results};
-use fovea_edge::net::{Device, Model, Net};
+use fovea_lab::eval::translation::{Family, Objects, Outcome, Row, Scores, Study};
+use fovea_lab::eval::{Report, Results};
+use fovea_net::{Device, Model, Net};
 
 use self::ledger::Ledger;
 use self::training::{Condition, Experiment, Schedule};
@@ -48,8 +48,17 @@ pub struct Translation {
     /// Gets result.json and the plots. It keeps each run, so the same command again resumes
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    #[command(flatten)]
-    study: Study,
+    /// A folder with a picture of each object, on white or with alpha. Its first half pairs up with its second
+    objects: PathBuf,
+    /// How many times each condition is run, each time with other classes
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    runs: u16,
+    /// That of the first run; the others count up from it
+    #[arg(long, default_value_t = 0)]
+    seed: u32,
+    /// Add a row in which `teach` and `locate` tell each object from its partner. It takes minutes
+    #[arg(long)]
+    taught: bool,
     /// Start VGG16 from ImageNet's weights, from random ones, or both
     #[arg(long, value_delimiter = ',', default_values = ["pretrained", "scratch"])]
     start: Vec<Start>,
@@ -73,8 +82,12 @@ pub struct Translation {
 }
 
 impl Translation {
+    fn study(&self) -> Study {
+        Study { objects: self.objects.clone(), runs: self.runs, seed: self.seed, taught: self.taught }
+    }
+
     pub fn run(self) -> Result<()> {
-        let objects = Objects::open(&self.study.objects)?;
+        let objects = Objects::open(&self.objects)?;
         let (experiment, _lock) =
             (Experiment { objects: &objects, machine: self.machine.start()? }, run::lock(&self.out)?);
         let (mut ledger, mut rows) = (Ledger::open(&self.out, &objects)?, Vec::new());
@@ -84,7 +97,7 @@ impl Translation {
         if self.start.contains(&Start::Scratch) {
             rows.extend(self.scratch(experiment, &mut ledger)?);
         }
-        rows.extend(self.study.our_rows(&Net::new(Model::builtin()?, Device::Auto)?, &objects)?);
+        rows.extend(self.study().our_rows(&Net::new(Model::builtin()?, Device::Auto)?, &objects)?);
         let report = self.report(objects, rows);
         report.save(&self.out)?;
         let text = if self.json { serde_json::to_string(&report)? } else { report.to_string() };
@@ -129,7 +142,7 @@ impl Translation {
         let jitters = [Jitter::Off, Jitter::On].into_iter().filter(|jitter| self.jitter.contains(jitter));
         let crossed = |neck| jitters.clone().map(move |jitter| Condition { neck, jitter: jitter == Jitter::On });
         let mut rows: Vec<_> = self.necks().into_iter().flat_map(crossed).map(|it| (it, Vec::new())).collect();
-        for seed in self.study.seeds() {
+        for seed in self.study().seeds() {
             for (condition, outcomes) in &mut rows {
                 let name = format!("{family} ({net}), {condition}, seed {seed}");
                 outcomes.push(ledger.outcome(name, || run(*condition, seed))?);
@@ -143,7 +156,7 @@ impl Translation {
             Start::Pretrained => ("pretrained", self.from.display().to_string()),
             Start::Scratch => ("from scratch", self.width.name().into()),
         });
-        let conditions = nets.chain(self.study.conditions());
+        let conditions = nets.chain(self.study().conditions());
         Report {
             format: Report::FORMAT,
             name: self.out.file_name().unwrap_or_default().to_string_lossy().into_owned(),

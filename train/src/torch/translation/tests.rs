@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use fovea_edge::eval::translation::design::Place;
+use fovea_lab::eval::translation::design::Place;
 use image::{Rgb, RgbImage};
 use tch::{Kind, Tensor};
 use tempfile::TempDir;

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use anyhow::Result;
-use fovea_edge::eval::translation::design::Place;
-use fovea_edge::eval::translation::{Objects, Outcome};
+use fovea_lab::eval::translation::design::Place;
+use fovea_lab::eval::translation::{Objects, Outcome};
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;

@@ -1,0 +1,81 @@
+//! A folder of frames, with the target's box for each in a CSV file.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use fovea_core::geometry::Bounds;
+
+use super::files;
+
+const COLUMNS: [&str; 5] = ["frame", "xmin", "ymin", "xmax", "ymax"];
+
+/// Reads `NAME.csv`, whose rows name frames of the folder `NAME` beside it. `path` is either of the two.
+pub fn clip(path: &Path) -> Result<Vec<(PathBuf, Bounds)>> {
+    let (folder, table) = if path.is_dir() {
+        (path.to_owned(), path.with_added_extension("csv"))
+    } else {
+        (path.with_extension(""), path.to_owned())
+    };
+    let rows =
+        files::text(&table).and_then(|text| rows(&text)).with_context(|| format!("cannot read {}", table.display()))?;
+    Ok(rows.into_iter().map(|(name, bounds)| (folder.join(name), bounds)).collect())
+}
+
+fn rows(text: &str) -> Result<Vec<(String, Bounds)>> {
+    let no_header = || format!("it has no header with the columns {}", COLUMNS.join(", "));
+    let header = text.lines().find(|line| line.to_lowercase().contains("xmin")).with_context(no_header)?;
+    let delimiter = [b'\t', b';'].into_iter().find(|&byte| header.as_bytes().contains(&byte)).unwrap_or(b',');
+    let mut reader = csv::ReaderBuilder::new();
+    let reader =
+        reader.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All).from_reader(text.as_bytes());
+    let (mut columns, mut rows) = (None, Vec::new());
+    for record in reader.into_records() {
+        let record = record?;
+        let Some(columns) = &columns else {
+            let column = |name: &&str| record.iter().position(|field| field.eq_ignore_ascii_case(name));
+            columns = COLUMNS.iter().map(column).collect::<Option<Vec<_>>>();
+            continue;
+        };
+        if record.iter().any(|field| !field.is_empty()) {
+            let line = record.position().map_or(0, csv::Position::line);
+            rows.push(
+                row(|column| record.get(columns[column]).unwrap_or_default())
+                    .with_context(|| format!("line {line}"))?,
+            );
+        }
+    }
+    columns.with_context(no_header)?;
+    ensure!(!rows.is_empty(), "it lists no frame");
+    Ok(rows)
+}
+
+fn row<'a>(field: impl Fn(usize) -> &'a str) -> Result<(String, Bounds)> {
+    let number = |column| {
+        field(column)
+            .parse::<f32>()
+            .with_context(|| format!("{} is {:?}, not a number", COLUMNS[column], field(column)))
+    };
+    let bounds = Bounds { left: number(1)?, top: number(2)?, right: number(3)?, bottom: number(4)? };
+    ensure!(bounds.left < bounds.right && bounds.top < bounds.bottom, "its box is empty");
+    Ok((field(0).to_owned(), bounds))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_spreadsheets_form_reads_as_the_clean_one() {
+        let clean = rows("frame,xmin,ymin,xmax,ymax\n0.jpg,1,2,30,40\n").unwrap();
+        assert_eq!(clean, [("0.jpg".to_owned(), Bounds { left: 1.0, top: 2.0, right: 30.0, bottom: 40.0 })]);
+        assert_eq!(
+            rows("My clip\r\n\r\nXMin; XMax;YMin;YMax;Frame\r\n;;;;\r\n1;30;2;40.0;\"0.jpg\"\r\n").unwrap(),
+            clean
+        );
+        assert_eq!(
+            format!("{:#}", rows("frame,xmin,ymin,xmax,ymax\na,1,2,0,4").unwrap_err()),
+            "line 2: its box is empty"
+        );
+        assert!(rows("frame,x,y,w,h\na,1,2,3,4").unwrap_err().to_string().contains("no header"));
+    }
+}

@@ -1,0 +1,24 @@
+//! Stands in for `fp32.rs` in a build without the feature `tract`.
+
+use anyhow::{Result, bail};
+use fovea_core::retina::Retina;
+
+use super::{Answer, Model, Wanted};
+
+const ABSENT: &str = "this build has no fp32 engine; build it with the feature `tract`, as `make build` does";
+
+pub(super) fn check_built() -> Result<()> {
+    bail!(ABSENT)
+}
+
+pub(super) enum Plan {}
+
+impl Plan {
+    pub fn new(_: &Model, _: Retina) -> Result<Self> {
+        bail!(ABSENT)
+    }
+
+    pub fn infer(&self, _: &[f32], _: Wanted) -> Result<Answer> {
+        match *self {}
+    }
+}

@@ -1,0 +1,153 @@
+//! The tracker, and a full account of each frame for those who watch it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::Result;
+use fovea_core::geometry::{Pose, Time};
+use fovea_core::retina::{Fixation, Retina};
+use fovea_net::Net;
+use fovea_track::gaze::{Decision, Direction, Rig, Sight, State, Tracker, View};
+use fovea_track::search::Policy;
+use fovea_track::target::Target;
+use fovea_track::teach::{Lesson, Quarry};
+
+use super::Warning;
+
+/// A frame takes only a glimpse or two, so a search's path is kept for so many fixations, and so many seconds.
+const TRAIL: usize = 6;
+const TRAIL_SECONDS: f64 = 0.7;
+
+/// A frame, and all that came of it.
+#[derive(Clone, Debug)]
+pub struct Moment {
+    /// The camera's count, which skips the frames that were dropped.
+    pub frame: u64,
+    pub sight: Sight<'static>,
+    pub view: View,
+    pub target: String,
+    /// What the target was taught from, unless it is built in.
+    pub lesson: Option<Arc<Lesson>>,
+    /// Whether the tracker began afresh with this frame.
+    pub is_first: bool,
+    pub decision: Decision,
+    /// The search's latest fixations that are still in the picture, and then this frame's own.
+    pub saccades: Vec<Fixation>,
+    /// The glimpse that best stands for the frame.
+    pub glimpse: Option<(Retina, Fixation)>,
+    /// The seconds that the tracker took.
+    pub deciding: f64,
+    pub response: Response,
+}
+
+/// What the robot did about a decision.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Response {
+    /// Whether the head was free to follow it. It is not while braked, or between trials.
+    pub follows: bool,
+    /// The latest command to the motors, in the head's own degrees.
+    pub command: Option<Pose>,
+    /// Seconds from a live frame's capture to its decision.
+    pub delay: Option<f64>,
+}
+
+impl Moment {
+    pub fn is_tracking(&self) -> bool {
+        self.decision.state == State::Tracking
+    }
+
+    pub fn warning(&self) -> Option<Warning> {
+        self.decision.held.then_some(Warning::HeadHeld)
+    }
+}
+
+/// A tracker that can begin afresh. From each such frame on, its decisions depend on the sights alone.
+pub struct Perception {
+    net: Arc<Net>,
+    rig: Rig,
+    policy: Policy,
+    tracker: Tracker,
+    lesson: Option<Arc<Lesson>>,
+    is_fresh: bool,
+    trail: VecDeque<(Time, Direction, Fixation)>,
+}
+
+impl Perception {
+    pub fn new(net: Arc<Net>, quarry: impl Into<Quarry>, rig: Rig, policy: Policy) -> Result<Self> {
+        let Quarry { target, lesson } = quarry.into();
+        let tracker = Tracker::new(Arc::clone(&net), target, rig, &policy)?;
+        Ok(Self { net, rig, policy, tracker, lesson, is_fresh: true, trail: VecDeque::new() })
+    }
+
+    pub fn net(&self) -> &Arc<Net> {
+        &self.net
+    }
+
+    pub fn rig(&self) -> Rig {
+        self.rig
+    }
+
+    pub fn target(&self) -> &Target {
+        self.tracker.target()
+    }
+
+    pub fn quarry(&self) -> Quarry {
+        Quarry { target: self.target().clone(), lesson: self.lesson.clone() }
+    }
+
+    pub fn search_retina(&self) -> Retina {
+        self.policy.retina(&self.net)
+    }
+
+    /// Forgets everything, and looks for `quarry` from the next frame.
+    pub fn restart(&mut self, quarry: impl Into<Quarry>) -> Result<()> {
+        *self = Self::new(Arc::clone(&self.net), quarry, self.rig, self.policy)?;
+        Ok(())
+    }
+
+    /// Decides on a frame, and hands the decision to `respond` before anything else is done with it.
+    pub fn step(
+        &mut self,
+        frame: u64,
+        sight: Sight<'static>,
+        respond: impl FnOnce(&Sight, &Decision) -> Response,
+    ) -> Result<Moment> {
+        let began = Instant::now();
+        let decision = self.tracker.step(&sight)?;
+        let deciding = began.elapsed().as_secs_f64();
+        let response = respond(&sight, &decision);
+        let glimpse = match decision.state {
+            State::Searching => Some(self.search_retina()).zip(decision.fixations.last().copied()),
+            State::Tracking => self.net.metadata().retinas.last().copied().zip(decision.fixations.first().copied()),
+        };
+        let view = self.rig.view(sight.picture.size(), sight.head.pose);
+        Ok(Moment {
+            frame,
+            view,
+            saccades: self.saccades(view, sight.time, &decision),
+            target: self.target().name.clone(),
+            lesson: self.lesson.clone(),
+            is_first: std::mem::take(&mut self.is_fresh),
+            sight,
+            decision,
+            glimpse,
+            deciding,
+            response,
+        })
+    }
+
+    fn saccades(&mut self, view: View, now: Time, decision: &Decision) -> Vec<Fixation> {
+        while self.trail.len() > TRAIL || self.trail.front().is_some_and(|(time, ..)| now - *time > TRAIL_SECONDS) {
+            self.trail.pop_front();
+        }
+        let in_picture = |&(_, direction, fixation): &(Time, Direction, Fixation)| {
+            Some(Fixation { at: view.pixel(direction).filter(|&at| view.lens.size.bounds().contains(at))?, ..fixation })
+        };
+        let saccades = self.trail.iter().filter_map(in_picture).chain(decision.fixations.iter().copied()).collect();
+        if decision.state == State::Searching {
+            self.trail.extend(decision.fixations.iter().map(|&fixation| (now, view.direction(fixation.at), fixation)));
+        }
+        saccades
+    }
+}

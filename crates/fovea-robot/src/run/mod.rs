@@ -1,0 +1,5 @@
+//! The run loop.
+
+mod trial;
+
+pub use self::trial::{Action, Judgement, Phase, Plan, Progress};

@@ -1,0 +1,30 @@
+//! From the name that a user gives to the target that it means.
+
+use anyhow::Result;
+use fovea_net::Net;
+use fovea_track::target::Target;
+use fovea_track::teach::Quarry;
+
+use super::Store;
+
+/// What `--target NAME` means: [`Store::resolve`] in the user's store. With no home, there are only built-in names.
+pub fn resolve(net: &Net, name: &str) -> Result<Quarry> {
+    match Store::user() {
+        Ok(store) => store.resolve(net, name),
+        Err(_) => Target::resolve(name, net.metadata()).map(Quarry::from),
+    }
+}
+
+impl Store {
+    /// A taught name comes first, so that it keeps its meaning if a later release has a built-in one like it.
+    pub fn resolve(&self, net: &Net, name: &str) -> Result<Quarry> {
+        if let Ok(name) = name.parse()
+            && let Some(lesson) = self.find(&name)?
+        {
+            return Quarry::learn(net, lesson);
+        }
+        let taught = if Target::is_built_in(name) { Vec::new() } else { self.list()? };
+        let taught: Vec<_> = taught.iter().map(|listing| listing.name.as_str()).collect();
+        Target::resolve_beside(name, net.metadata(), &taught).map(Quarry::from)
+    }
+}

@@ -1,0 +1,46 @@
+//! A target that the model has a map for, such as `animal` or `dog`.
+
+use anyhow::Result;
+use fovea_core::geometry::Size;
+use fovea_core::retina::{Fixation, Retina};
+use fovea_net::{Calibration, Metadata, Wanted};
+use ndarray::Axis;
+
+use super::{Appearance, Detector, Glimpse, Input};
+
+/// For a map that its model gives no calibration.
+const UNCALIBRATED: Calibration = Calibration { slope: 1.0, offset: 0.0, threshold: 0.0 };
+
+/// A map judges best from near by. This is a share of the picture's long side.
+const CLOSE_UP: f32 = 0.2;
+
+#[derive(Clone, Copy, Debug)]
+pub struct MapDetector {
+    pub channel: usize,
+    calibration: Calibration,
+}
+
+impl MapDetector {
+    pub fn new(channel: usize, model: &Metadata) -> Self {
+        Self { channel, calibration: model.calibration.get(&model.maps[channel]).copied().unwrap_or(UNCALIBRATED) }
+    }
+}
+
+impl Detector for MapDetector {
+    fn calibration(&self) -> Calibration {
+        self.calibration
+    }
+
+    fn glimpse(&self, input: Input, retina: Retina, fixation: Fixation) -> Result<Glimpse> {
+        let answer = input.answer(retina, fixation, Wanted::MAPS)?;
+        Ok(Glimpse::new(answer.maps.index_axis(Axis(0), self.channel).to_owned(), answer.embedding, retina, fixation))
+    }
+
+    fn close_up(&self, _radius: f32, size: Size) -> f32 {
+        size.long_side() * CLOSE_UP
+    }
+
+    fn follow(&self, input: Input, _: &Appearance, retina: Retina, fixation: Fixation) -> Result<Glimpse> {
+        self.glimpse(input, retina, fixation)
+    }
+}

@@ -1,0 +1,33 @@
+//! Decides where the head should look. Nothing here touches a device or a clock.
+
+mod base;
+mod candidate;
+mod course;
+mod flow;
+mod hunt;
+mod interlock;
+mod lens;
+mod memory;
+mod motion;
+mod pursuit;
+mod rig;
+mod scan;
+mod steering;
+mod tracker;
+mod view;
+mod wiring;
+
+pub use fovea_core::geometry::Dynamics;
+
+pub use self::base::{Base, Odometry};
+pub use self::course::{Course, Temper};
+pub use self::interlock::Interlock;
+pub use self::lens::{Distortion, Lens};
+pub use self::motion::Motion;
+pub use self::rig::{Mount, Rig};
+pub use self::steering::{Aim, Steering};
+pub use self::tracker::{Decision, Sight, State, Tracker};
+pub use self::view::{Direction, View, orientation};
+
+/// Seconds with no frame after which a camera counts as away, and what it last showed as unknown.
+pub const CAMERA_AWAY: f64 = 3.0;

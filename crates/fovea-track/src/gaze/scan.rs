@@ -1,0 +1,73 @@
+//! Where the head looks while it has no target.
+
+use fovea_core::geometry::{Limits, Pose};
+
+/// The share of the field of view from one stop to the next.
+const STRIDE: f64 = 0.7;
+
+/// The stops that cover a head's reach, visited row by row and back again.
+#[derive(Clone, Debug)]
+pub(super) struct Scan {
+    reach: Limits,
+    /// Stops along pan and along tilt.
+    counts: [usize; 2],
+    next: usize,
+}
+
+impl Scan {
+    /// Starts with the stop nearest to `from`. `field` is the view's width and height in degrees.
+    pub fn new(reach: Limits, field: [f64; 2], from: Pose) -> Self {
+        let span = reach.max - reach.min;
+        let count = |span: f64, field: f64| (span / (STRIDE * field)).ceil() as usize + 1;
+        let mut scan = Self { reach, counts: [count(span.pan, field[0]), count(span.tilt, field[1])], next: 0 };
+        let distance = |stop: &usize| (scan.stop(*stop) - from).magnitude();
+        scan.next = (0..scan.stops()).min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(0);
+        scan
+    }
+
+    pub fn advance(&mut self) -> Pose {
+        let (stops, index) = (self.stops(), self.next);
+        let round_trip = (2 * stops - 2).max(1);
+        self.next = (index + 1) % round_trip;
+        self.stop(if index < stops { index } else { round_trip - index })
+    }
+
+    fn stops(&self) -> usize {
+        self.counts[0] * self.counts[1]
+    }
+
+    fn stop(&self, index: usize) -> Pose {
+        let ([columns, rows], Limits { min, max }) = (self.counts, self.reach);
+        let (row, step) = (index / columns, index % columns);
+        let column = if row % 2 == 0 { step } else { columns - 1 - step };
+        let along = |from: f64, to: f64, step: usize, count: usize| {
+            from + (to - from) * step as f64 / (count - 1).max(1) as f64
+        };
+        Pose::new(along(min.pan, max.pan, column, columns), along(min.tilt, max.tilt, row, rows))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_pose_in_reach_comes_into_view() {
+        let reach = Limits { min: Pose::new(-170.0, -30.0), max: Pose::new(170.0, 90.0) };
+        let mut scan = Scan::new(reach, [62.0, 37.0], Pose::new(10.0, 5.0));
+        let stops: Vec<_> = (0..2 * scan.stops()).map(|_| scan.advance()).collect();
+        assert!(stops.iter().all(|&stop| reach.contains(stop)));
+        for (pan, tilt) in (-170..=170).step_by(10).flat_map(|pan| (-30..=90).step_by(10).map(move |tilt| (pan, tilt)))
+        {
+            let shows =
+                |stop: &Pose| (stop.pan - f64::from(pan)).abs() < 25.0 && (stop.tilt - f64::from(tilt)).abs() < 15.0;
+            assert!(stops.iter().any(shows), "{pan} {tilt}");
+        }
+    }
+
+    #[test]
+    fn a_fixed_camera_stays_at_home() {
+        let mut scan = Scan::new(Limits::FIXED, [62.0, 48.0], Pose::HOME);
+        assert_eq!([scan.advance(), scan.advance()], [Pose::HOME; 2]);
+    }
+}

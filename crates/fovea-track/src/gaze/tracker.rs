@@ -1,0 +1,173 @@
+//! The whole decision for one frame: search, confirm, pursue.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use fovea_core::geometry::{Pixel, Pose, Time};
+use fovea_core::picture::Picture;
+use fovea_core::retina::Fixation;
+use fovea_net::Net;
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use super::base::Base;
+use super::hunt::Hunt;
+use super::interlock::Interlock;
+use super::pursuit::Pursuit;
+use super::{Aim, Direction, Motion, Odometry, Rig, View};
+use crate::detector::Input;
+use crate::search::{Eye, Policy};
+use crate::target::Target;
+
+/// After a loss the head first looks where the target would be this many seconds after it was last seen.
+const FOLLOW_THROUGH: f64 = 0.8;
+
+/// A frame, and the state of the robot when it was captured.
+#[derive(Clone, Debug)]
+pub struct Sight<'a> {
+    pub picture: Picture<'a>,
+    pub time: Time,
+    /// From [`Steering::motion_at`](super::Steering::motion_at), or the default for a fixed camera.
+    pub head: Motion,
+    /// Without it, the base's turning is taken from the scene.
+    pub odometry: Option<Odometry>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Searching,
+    Tracking,
+}
+
+/// What the tracker made of one frame.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decision {
+    pub state: State,
+    /// The target, or the best guess while searching.
+    pub at: Pixel,
+    pub probability: f32,
+    /// The pose that would put the camera's axis on `at`.
+    pub bearing: Pose,
+    /// Where the head should go.
+    pub aim: Aim,
+    /// The glimpses that the frame took.
+    pub fixations: Vec<Fixation>,
+    /// While searching, the belief's log-odds as rows and columns that span the picture.
+    pub likelihood: Option<Array2<f32>>,
+    /// The picture does not follow the head, so `aim` holds it but for small probes, and `state` is `Searching`.
+    pub held: bool,
+}
+
+/// Finds a target in a stream of frames and stays on it. The same sights always give the same decisions.
+pub struct Tracker {
+    net: Arc<Net>,
+    target: Target,
+    policy: Policy,
+    rig: Rig,
+    base: Base,
+    interlock: Interlock,
+    /// `None` until the first frame.
+    mode: Option<Mode>,
+}
+
+enum Mode {
+    Hunting(Box<Hunt>),
+    Pursuing(Box<Pursuit>),
+}
+
+impl Tracker {
+    /// Of `policy`, only the retina matters here.
+    pub fn new(net: Arc<Net>, target: Target, rig: Rig, policy: &Policy) -> Result<Self> {
+        net.prepare(policy.retina(&net))?;
+        net.prepare(net.metadata().smallest_retina())?;
+        let (base, interlock) = (Base::new(rig.calibrated), Interlock::new(rig));
+        Ok(Self { net, target, policy: *policy, rig, base, interlock, mode: None })
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// Forgets what it has seen, and starts to search for `target` from the next frame.
+    pub fn restart(&mut self, target: Target) {
+        (self.target, self.mode) = (target, None);
+    }
+
+    /// Fails if the net does, or if the head turns the picture the wrong way.
+    pub fn step(&mut self, sight: &Sight) -> Result<Decision> {
+        let decision = self.decide(sight)?;
+        Ok(self.interlock.apply(&mut self.base, sight, decision))
+    }
+
+    fn decide(&mut self, sight: &Sight) -> Result<Decision> {
+        let (now, view) = (sight.time, self.rig.view(sight.picture.size(), sight.head.pose));
+        let steady = self.base.steady(sight, view)?;
+        let input = Input { net: &self.net, picture: &sight.picture, embedding: true };
+        let eye = Eye::new(self.target.detector(), input, &self.policy);
+        let mut look = Look { eye, sight, view, steady, shake: self.base.shake() };
+        let hunt_at = |pose: Pose| Box::new(Hunt::new(self.rig.reach().nearest(pose), now));
+        let mut hunt = match self.mode.take() {
+            Some(Mode::Hunting(hunt)) => hunt,
+            Some(Mode::Pursuing(mut pursuit)) => match pursuit.step(&mut look)? {
+                Some(fix) => {
+                    let decision = look.decide(State::Tracking, fix, pursuit.aim());
+                    self.mode = Some(Mode::Pursuing(pursuit));
+                    return Ok(decision);
+                }
+                None => hunt_at(pursuit.aim().motion.after(FOLLOW_THROUGH)),
+            },
+            None => hunt_at(sight.head.pose),
+        };
+        let progress = hunt.step(&mut look, &self.rig)?;
+        let (state, aim, mode) = match progress.confirmed {
+            Some(candidate) => {
+                let pursuit = Box::new(Pursuit::new(&look, candidate, &self.rig));
+                (State::Tracking, pursuit.aim(), Mode::Pursuing(pursuit))
+            }
+            None => (State::Searching, Aim::resting(hunt.pose(), now), Mode::Hunting(hunt)),
+        };
+        let decision = look.decide(state, progress.guess, aim);
+        self.mode = Some(mode);
+        Ok(Decision { likelihood: progress.likelihood, ..decision })
+    }
+}
+
+/// Where the target is in one frame, or may be.
+#[derive(Clone, Copy)]
+pub(super) struct Fix {
+    pub at: Pixel,
+    /// See [`Eye::margin`].
+    pub margin: f32,
+}
+
+/// One frame as the hunt and the pursuit look at it.
+pub(super) struct Look<'a> {
+    pub eye: Eye<'a>,
+    pub sight: &'a Sight<'a>,
+    /// With directions fixed to the base.
+    pub view: View,
+    /// With directions fixed to the scene.
+    pub steady: View,
+    /// The degrees by which vibration scatters a bearing.
+    pub shake: f64,
+}
+
+impl Look<'_> {
+    /// Where a direction of the scene is, if it is in the picture.
+    pub fn place(&self, direction: Direction) -> Option<Pixel> {
+        self.steady.pixel(direction).filter(|&at| self.view.lens.size.bounds().contains(at))
+    }
+
+    /// The pose that faces a direction of the scene.
+    pub fn bearing(&self, direction: Direction) -> Pose {
+        direction.turned(self.view.orientation * self.steady.orientation.inverse()).bearing_near(self.sight.head.pose)
+    }
+
+    fn decide(self, state: State, Fix { at, margin }: Fix, aim: Aim) -> Decision {
+        let calibration = self.eye.detector.calibration();
+        let probability = calibration.probability(calibration.threshold + margin);
+        let bearing = self.view.direction(at).bearing_near(self.sight.head.pose);
+        Decision { state, at, probability, bearing, aim, fixations: self.eye.fixations, likelihood: None, held: false }
+    }
+}

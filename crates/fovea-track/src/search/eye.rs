@@ -1,0 +1,73 @@
+//! Takes glimpses of one picture for one target, and keeps a list of them.
+
+use anyhow::Result;
+use fovea_core::geometry::Size;
+use fovea_core::retina::{Fixation, Retina};
+
+use super::Policy;
+use crate::detector::{Appearance, Detector, Glimpse, Input, Proposal, Spot};
+
+pub(crate) struct Eye<'a> {
+    pub detector: &'a dyn Detector,
+    input: Input<'a>,
+    /// The retina that searches, and the smallest.
+    full: Retina,
+    tiny: Retina,
+    /// Worked out when they are first wanted.
+    proposals: Option<Vec<Proposal>>,
+    /// One for each glimpse, in order.
+    pub fixations: Vec<Fixation>,
+}
+
+impl<'a> Eye<'a> {
+    pub fn new(detector: &'a dyn Detector, input: Input<'a>, policy: &Policy) -> Self {
+        let (full, tiny) = (policy.retina(input.net), input.net.metadata().smallest_retina());
+        Self { detector, input, full, tiny, proposals: None, fixations: Vec::new() }
+    }
+
+    pub fn size(&self) -> Size {
+        self.input.picture.size()
+    }
+
+    pub fn glimpse(&mut self, fixation: Fixation) -> Result<Glimpse> {
+        self.fixations.push(fixation);
+        self.detector.glimpse(self.input, self.full, fixation)
+    }
+
+    pub fn tiny_glimpse(&mut self, fixation: Fixation) -> Result<Glimpse> {
+        self.fixations.push(fixation);
+        self.detector.glimpse(self.input, self.tiny, fixation)
+    }
+
+    /// See [`Detector::examine`].
+    pub fn examine(&mut self, fixation: Fixation) -> Result<Glimpse> {
+        self.fixations.push(fixation);
+        self.detector.examine(self.input, self.full, fixation)
+    }
+
+    /// See [`Detector::follow`].
+    pub fn follow(&mut self, appearance: &Appearance, fixation: Fixation) -> Result<Glimpse> {
+        self.fixations.push(fixation);
+        self.detector.follow(self.input, appearance, self.tiny, fixation)
+    }
+
+    /// The fixation that examines the thing in `spot`.
+    pub fn close_up(&self, spot: Spot) -> Fixation {
+        Fixation::new(spot.centre, self.detector.close_up(spot.radius, self.size()))
+    }
+
+    /// The detector's best proposal outside the `shunned` spots.
+    pub fn best_proposal(&mut self, shunned: &[Spot]) -> Result<Option<Spot>> {
+        let proposals = match &self.proposals {
+            Some(proposals) => proposals,
+            None => self.proposals.insert(self.detector.proposals(self.input.picture)?),
+        };
+        let open = proposals.iter().filter(|it| !shunned.iter().any(|spot| spot.contains(it.spot.centre)));
+        Ok(open.max_by(|a, b| a.score.total_cmp(&b.score)).map(|proposal| proposal.spot))
+    }
+
+    /// How far log-odds exceed those at which the target counts as found in a photo.
+    pub fn margin(&self, log_odds: f32) -> f32 {
+        log_odds - self.detector.calibration().threshold
+    }
+}

@@ -1,0 +1,18 @@
+//! Learns a new target from a few looks at it.
+
+mod example;
+mod format;
+mod learn;
+mod lesson;
+mod mask;
+mod name;
+mod outline;
+mod quarry;
+mod sketch;
+
+pub use self::example::{Example, Role, Subject};
+pub use self::format::{Listing, MAX_FILE_MIB};
+pub use self::learn::learn;
+pub use self::lesson::{Count, Lesson, MAX_EXAMPLES};
+pub use self::name::Name;
+pub use self::quarry::Quarry;
