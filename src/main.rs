@@ -22,14 +22,14 @@ fn main() -> ExitCode {
         })
         .init();
     let cli = cli::Cli::parse();
-    let is_tracking = cli.is_tracking();
+    let is_service = cli.is_service();
     match cli.run() {
         Ok(()) => ExitCode::SUCCESS,
         // Whoever read the results has had enough, as `head` does.
         Err(error) if is_closed_output(&error) => ExitCode::SUCCESS,
         Err(error) => {
             log::error!("{error:#}");
-            if is_tracking && NeedsPerson::marks(&error) { ExitCode::from(NEEDS_PERSON) } else { ExitCode::FAILURE }
+            if is_service && NeedsPerson::marks(&error) { ExitCode::from(NEEDS_PERSON) } else { ExitCode::FAILURE }
         }
     }
 }

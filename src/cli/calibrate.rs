@@ -8,6 +8,7 @@ use fovea_core::geometry::{Limits, Pose, Time};
 use fovea_io::camera::{Camera, Captured, Frame, Next};
 use fovea_io::file::Inputs;
 use fovea_robot::calibrate::{Calibrator, Known, Measured, Routine};
+use fovea_robot::connect::{Overrides, connect};
 use fovea_robot::robot::{Clock, Devices, Motors, Stop};
 use fovea_robot::settings::{Calibration, Settings};
 use fovea_robot::sim::World;
@@ -16,7 +17,7 @@ use log::{info, warn};
 
 use super::output::{self, rounded};
 use super::rig::RigFlags;
-use super::{stop_on_signal, values};
+use super::{end_on_signal, values};
 
 /// Seconds that a camera may take over its first frame.
 const FIRST_FRAME: f64 = 20.0;
@@ -44,7 +45,7 @@ pub struct Calibrate {
 
 impl Calibrate {
     pub fn run(self) -> Result<()> {
-        let stop = stop_on_signal()?;
+        let stop = end_on_signal()?.stop().clone();
         if self.rig.demo {
             let mut world = World::demo()?;
             world.posters.iter_mut().for_each(|poster| poster.path.sway = Pose::HOME);
@@ -55,7 +56,8 @@ impl Calibrate {
         let is_new = self.rig.config.is_some() && !path.exists();
         let stored = if is_new { Settings::default() } else { Settings::load(self.rig.config.as_deref())? };
         self.check_outputs(&path)?;
-        let (devices, mut settings) = self.rig.connect(stored)?;
+        let overrides = Overrides { is_calibrating: true, ..self.rig.overrides(&stored)? };
+        let (devices, mut settings) = connect(stored, overrides)?;
         let keeps_lens = self.rig.fov.is_some() || settings.calibration.lens_from.is_some();
         let (found, parked) = self.measure(devices, keeps_lens, &stop).context("nothing was stored")?;
 

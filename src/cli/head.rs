@@ -5,7 +5,6 @@ use std::str::FromStr;
 use anyhow::{Context, Result};
 use clap::Args;
 use fovea_io::head::{HeadAddress, HeadSettings};
-use fovea_robot::settings::Calibration;
 use log::warn;
 
 #[derive(Args)]
@@ -50,11 +49,6 @@ impl HeadFlags {
         head.check().context("the head's flags are wrong")?;
         Ok(head)
     }
-}
-
-/// [`HeadSettings::detect_scale`], for a head that is used with these calibrations.
-pub fn detect_scale(head: &mut HeadSettings, stored: &HeadSettings, calibrations: &[&Calibration]) -> Result<()> {
-    head.detect_scale(stored, calibrations.iter().filter(|it| it.mount.is_some()).map(|it| it.head.as_deref()))
 }
 
 fn pair<T: FromStr>(text: &str) -> Result<[T; 2]> {

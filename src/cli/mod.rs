@@ -6,9 +6,9 @@ mod doctor;
 mod engine;
 mod eval;
 mod head;
+mod lines;
 mod locate;
 mod manual;
-mod outlets;
 mod output;
 mod release;
 mod replay;
@@ -16,6 +16,7 @@ mod report;
 mod retina;
 mod rig;
 mod simulate;
+mod sinks;
 mod snapshot;
 mod targets;
 mod teach;
@@ -25,7 +26,7 @@ mod values;
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
-use fovea_robot::robot::Stop;
+use fovea_robot::run::{self, Commander};
 
 /// Finds a target with a log-polar retina, and keeps a pan-tilt camera looking at it.
 #[derive(Parser)]
@@ -79,9 +80,8 @@ enum Command {
 }
 
 impl Cli {
-    /// Whether it is the main job, which the service runs.
-    pub fn is_tracking(&self) -> bool {
-        self.command.is_none()
+    pub fn is_service(&self) -> bool {
+        self.track.service
     }
 
     pub fn run(self) -> Result<()> {
@@ -106,17 +106,17 @@ impl Cli {
     }
 }
 
-/// Makes Ctrl-C, SIGTERM and SIGHUP ask for a stop, so that the head is parked and the camera closed. Call it once.
-fn stop_on_signal() -> Result<Stop> {
-    let stop = Stop::default();
-    let asked = stop.clone();
+/// Makes Ctrl-C, SIGTERM and SIGHUP end the run, so that the head is parked and the camera closed. Call it once.
+fn end_on_signal() -> Result<Commander> {
+    let commander = Commander::default();
+    let signalled = commander.clone();
     let handler = move || {
-        asked.ask();
+        signalled.send(run::Command::End).ok();
         // Long enough for a head to park from anywhere. It does so on its own thread, even if this one is stuck.
         std::thread::sleep(std::time::Duration::from_secs(15));
         log::error!("the run did not stop; is nothing reading its output?");
         std::process::exit(1);
     };
     ctrlc::set_handler(handler).context("cannot catch Ctrl-C")?;
-    Ok(stop)
+    Ok(commander)
 }

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 use fovea_core::geometry::Time;
 use fovea_lab::dataset::{Dataset, Sample};
 use fovea_lab::eval::{Coverage, Survey};
-use fovea_lab::simulate::{Score, Trial};
+use fovea_lab::simulate::{PHOTO_WIDTH, Scene, Score, Trial};
 use fovea_robot::sim::{Base, Setup};
 use fovea_robot::store;
 use fovea_track::gaze::Lens;
@@ -48,7 +48,7 @@ pub struct Simulate {
 #[command(next_help_heading = "Simulated rig")]
 struct SimulatedRig {
     /// How wide each photo hangs
-    #[arg(long, value_name = "DEGREES", default_value_t = 56.0, value_parser = values::fov)]
+    #[arg(long, value_name = "DEGREES", default_value_t = PHOTO_WIDTH, value_parser = values::fov)]
     width: f64,
     /// The camera's horizontal field of view
     #[arg(long, value_name = "DEGREES", default_value_t = Lens::USUAL_FOV, value_parser = values::fov)]
@@ -96,13 +96,12 @@ impl Simulate {
         let target = store::resolve(&net, &self.target)?.target;
         let dataset = Dataset::open(&self.dataset, self.set.as_deref())?;
         let (setup, policy) = (self.rig.setup(), self.engine.policy(&net));
-        let trial = Trial { setup, policy, width: self.rig.width, seconds: self.duration, settled: SETTLED };
+        let trial = Trial { setup, policy, seconds: self.duration, settled: SETTLED };
         let run = |sample: &Sample, photo| {
-            let boxes = sample.objects.iter().filter(|object| target.covers(&object.name)).map(|object| object.bounds);
-            let boxes: Vec<_> = boxes.collect::<Option<_>>().context("its target has no box to judge the gaze by")?;
-            let outcome = trial.run(&net, &target, &photo, &boxes)?;
+            let scene = Scene::of(sample, &photo, &target, self.rig.width)?;
+            let outcome = trial.run(&net, &target, &scene)?;
             log::debug!("{}: {outcome:?}", sample.photo.display());
-            Ok((outcome, !boxes.is_empty()))
+            Ok((outcome, !scene.boxes.is_empty()))
         };
         let mut score = Score::default();
         let coverage = Survey { dataset: &dataset, limit: self.limit }.run(run, |(outcome, has_target)| {

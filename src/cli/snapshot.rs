@@ -1,24 +1,48 @@
 //! One picture that tells how a run went: its first frame, the first lock, the first saccade's end and its last frame.
 
+use std::path::Path;
 use std::sync::Arc;
 
+use anyhow::{Context, Result};
 use fovea_robot::overlay::annotated;
 use fovea_robot::robot::Moment;
+use fovea_robot::run::{Event, RunState, Sink};
 use image::{RgbImage, imageops};
+
+use super::output;
 
 const GUTTER: u32 = 4;
 
 /// Seconds after a lock by which the head has turned to the target.
 const SETTLED: f64 = 0.7;
 
-#[derive(Default)]
-pub struct Snapshot {
+/// It is saved when the run has ended well.
+pub struct Snapshot<'a> {
+    path: &'a Path,
     moments: Vec<Arc<Moment>>,
     last: Option<Arc<Moment>>,
 }
 
-impl Snapshot {
-    pub fn offer(&mut self, moment: Arc<Moment>) {
+impl Sink for Snapshot<'_> {
+    fn take(&mut self, event: Event) -> Result<()> {
+        match event {
+            Event::Frame(moment) => self.offer(Arc::clone(moment)),
+            Event::State(RunState::Ended) => {
+                output::save_picture(&self.draw().context("no frame came, so there is no snapshot")?, self.path)?;
+                log::info!("saved {}", self.path.display());
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Snapshot<'a> {
+    pub fn new(path: &'a Path) -> Self {
+        Self { path, moments: Vec::new(), last: None }
+    }
+
+    fn offer(&mut self, moment: Arc<Moment>) {
         let is_next = match &self.moments[..] {
             [] => true,
             [_] => moment.is_tracking(),
@@ -30,7 +54,7 @@ impl Snapshot {
     }
 
     /// The moments, two to a row. `None` if there was no frame.
-    pub fn draw(&self) -> Option<RgbImage> {
+    fn draw(&self) -> Option<RgbImage> {
         let panels: Vec<_> = self.moments.iter().chain(&self.last).map(|moment| annotated(moment)).collect();
         let (across, down) = panels.first().map(|panel| (panel.width() + GUTTER, panel.height() + GUTTER))?;
         let count = panels.len() as u32;

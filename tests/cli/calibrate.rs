@@ -99,7 +99,7 @@ fn a_stored_calibration_serves_only_its_own_camera() {
 fn a_wrong_settings_file_names_its_line_and_key() {
     let robot = Robot::new(miswired(), Vec::new());
     robot.store("[head]\nlimits.pan = [90, -90]\n");
-    for (line, status) in [("--target animal", 78), ("calibrate", 1), ("release", 1)] {
+    for (line, status) in [("--target animal", 1), ("calibrate", 1), ("release", 1)] {
         assert_fails(&robot.run(line, &[]), status, "settings.toml: line 2, `head.limits.pan`");
     }
 }

@@ -25,9 +25,18 @@ fn the_service_stays_stopped_for_a_miswired_head_but_not_for_a_missing_camera() 
     let unit = include_str!("../../packaging/lib/systemd/system/fovea-edge.service");
     let listed = unit.lines().find_map(|line| line.strip_prefix("RestartPreventExitStatus=")).unwrap();
     assert_eq!(listed, format!("2 {NEEDS_PERSON}"));
+    assert!(unit.contains("ExecStart=/usr/bin/fovea-edge --service "));
     let miswired = robot(Pose::new(-1.0, -1.0));
-    assert_fails(&miswired.run("--target animal --camera - --head HEAD --duration 60", &[]), NEEDS_PERSON, "calibrate");
-    assert_fails(&miswired.run("--target animal --camera /dev/video987 --head HEAD", &[]), 1, "/dev/video987");
+    assert_fails(
+        &miswired.run("--service --target animal --camera - --head HEAD --duration 60", &[]),
+        NEEDS_PERSON,
+        "calibrate",
+    );
+    assert_fails(
+        &miswired.run("--service --target animal --camera /dev/video987 --head HEAD", &[]),
+        1,
+        "/dev/video987",
+    );
 }
 
 #[test]
@@ -52,14 +61,15 @@ fn every_file_and_flag_is_checked_before_the_head_is_opened() {
         (&view, 1, "another address"),
     ];
     for (flags, status, cause) in shared {
-        fails(&format!("--target dog {flags}"), status, cause);
+        fails(&format!("--service --target dog {flags}"), status, cause);
+        fails(&format!("--target dog {flags}"), 1, cause);
         fails(&format!("trial --unattended {flags}"), 1, cause);
     }
-    fails("--target dgo", NEEDS_PERSON, "dgo");
-    fails("--target dog --snapshot file/run.png", NEEDS_PERSON, "file/run.png");
-    fails("--target dog --snapshot run.png --log run.png", NEEDS_PERSON, "overwrite");
-    fails("--target dog --odometry file", NEEDS_PERSON, "mkfifo");
-    fails("--target dog --odometry missing", 1, "odometry from missing");
+    fails("--service --target dgo", NEEDS_PERSON, "dgo");
+    fails("--service --target dog --snapshot file/run.png", NEEDS_PERSON, "file/run.png");
+    fails("--service --target dog --snapshot run.png --log run.png", NEEDS_PERSON, "overwrite");
+    fails("--service --target dog --odometry file", NEEDS_PERSON, "mkfifo");
+    fails("--service --target dog --odometry missing", 1, "odometry from missing");
     fails("trial", 1, "--unattended");
     fails("calibrate --config file/settings.toml", 1, "file/settings.toml");
     fails("calibrate --config new.toml --out file/lens.toml", 1, "file/lens.toml");

@@ -19,7 +19,7 @@ fn a_log_is_never_overwritten_and_a_folder_gets_a_new_one_each_run() {
     let log = |path: &Path| run("--target cat --json --camera", &[&cat, "--log".as_ref(), path]);
     let old = folder.path().join("old.mcap");
     fs::write(&old, "precious").unwrap();
-    assert_fails(&log(&old), 78, "never overwritten");
+    assert_fails(&log(&old), 1, "never overwritten");
     assert_eq!(fs::read(&old).unwrap(), b"precious");
     assert!(log(folder.path()).status.success() && log(folder.path()).status.success());
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);

@@ -26,8 +26,8 @@ fn no_output_replaces_an_input_under_any_name() {
     fs::write(folder.path().join("list.json"), labels.replace("a.png", "map-000.png")).unwrap();
     let before = contents(folder.path());
     for (line, status) in [
-        ("--target cat --camera . --snapshot link/a.png", 78),
-        ("--target cat --config stored.toml --snapshot a.png", 78),
+        ("--target cat --camera . --snapshot link/a.png", 1),
+        ("--target cat --config stored.toml --snapshot a.png", 1),
         ("retina a.png --out missing/../a.png", 1),
         ("eval rebuild link/a.png --out a.png", 1),
         ("teach tom . --out a.png", 1),

@@ -22,6 +22,6 @@ fn the_photo_is_never_overwritten() {
     let photo = folder.path().join("cat.jpg");
     std::fs::copy(asset("cat.jpg"), &photo).unwrap();
     assert_fails(&run("retina --out", &[&folder.path().join(".").join("cat.jpg"), &photo]), 1, "overwrite");
-    assert_fails(&run("--target cat --camera", &[&photo, Path::new("--snapshot"), &photo]), 78, "overwrite");
+    assert_fails(&run("--target cat --camera", &[&photo, Path::new("--snapshot"), &photo]), 1, "overwrite");
     assert_fails(&run("retina --out glimpse", &[&photo]), 2, ".png");
 }

@@ -1,6 +1,7 @@
 //! The running robot: its loop, what it stores, those who watch it, and the simulator.
 
 pub mod calibrate;
+pub mod connect;
 pub mod logbook;
 pub mod mqtt;
 pub mod overlay;

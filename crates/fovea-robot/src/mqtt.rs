@@ -11,6 +11,7 @@ use rumqttc::{Client, Connection, Event, LastWill, MqttOptions, Packet, QoS};
 use serde_json::{Value, json};
 
 use crate::robot::{Moment, Stop, Warning};
+use crate::run::{self, Sink};
 
 const PORT: u16 = 1883;
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
@@ -113,7 +114,7 @@ impl Publisher {
     }
 
     /// Never waits. A bearing that cannot go now is dropped, since it would be stale.
-    pub fn step(&mut self, moment: &Moment) {
+    fn step(&mut self, moment: &Moment) {
         if moment.is_first || !moment.is_tracking() {
             self.lose(Some(moment), moment.warning());
         }
@@ -132,7 +133,7 @@ impl Publisher {
     }
 
     /// A camera that is away tracks nothing.
-    pub fn camera_away(&mut self) {
+    fn camera_away(&mut self) {
         self.lose(None, Some(Warning::NoFrames));
         self.catch_up("searching", Some(Warning::NoFrames));
     }
@@ -179,6 +180,17 @@ impl Publisher {
     fn publish(&self, topic: &str, quality: QoS, payload: &str) -> bool {
         let is_retained = matches!(topic, "status" | "warning");
         self.client.try_publish(format!("{}/{topic}", self.prefix), quality, is_retained, payload).is_ok()
+    }
+}
+
+impl Sink for Publisher {
+    fn take(&mut self, event: run::Event) -> Result<()> {
+        match event {
+            run::Event::Frame(moment) => self.step(moment),
+            run::Event::CameraAway(_) => self.camera_away(),
+            _ => {}
+        }
+        Ok(())
     }
 }
 

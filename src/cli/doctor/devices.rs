@@ -1,17 +1,16 @@
 //! Checks the camera and the head.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use fovea_core::geometry::Limits;
 use fovea_io::board::Board;
 use fovea_io::camera::{self, Camera, Frame, Next};
-use fovea_io::head::{Head, HeadSettings};
+use fovea_io::head::HeadSettings;
+use fovea_robot::connect::open_head;
 use fovea_robot::settings::Settings;
 
 use super::Finding;
-use crate::cli::head::detect_scale;
 
 /// Longer than a camera waits for its first frame, so that its own error comes first.
 const FIRST_FRAME: Duration = Duration::from_secs(20);
@@ -78,9 +77,7 @@ pub(super) fn check_head(
     board: Option<&Board>,
 ) -> Result<Finding> {
     let calibration = &stored.calibration;
-    settings.address = settings.address.lasting();
-    detect_scale(&mut settings, &stored.head, &[calibration])?;
-    let Some(head) = Head::open(&settings, camera.map(Path::new).filter(|path| path.exists()))? else {
+    let Some(head) = open_head(&mut settings, &stored.head, &[calibration], camera)? else {
         let (i2c, uart) = board.map_or(("/dev/i2c-1".as_ref(), "/dev/ttyUSB0".as_ref()), |board| {
             (board.i2c.as_path(), board.uart.as_path())
         });

@@ -106,6 +106,9 @@ fn is_mistyped_address(source: &str) -> bool {
     (has_login || source.contains('=') || source.contains(":/")) && !Path::new(source).exists()
 }
 
+/// Ends the identity of a Raspberry Pi's camera whose lens was calibrated with the sensor's whole field in view.
+pub(super) const FULL_FIELD: &str = " full field";
+
 /// What a calibration calls the camera at `source`. It tells one host's streams apart, and holds no password.
 ///
 /// An address gets 16 bits of a hash, which are too few to confirm a guess at a password.
@@ -119,7 +122,9 @@ pub fn identity(source: &str) -> String {
 
 /// Whether a calibration that calls its camera `name` was made for the one at `source`.
 pub fn is_identity_of(name: &str, source: &str) -> bool {
-    name == source || name == identity(source) || name == format_1_identity(source)
+    name.strip_suffix(FULL_FIELD).unwrap_or(name) == source
+        || name == identity(source)
+        || name == format_1_identity(source)
 }
 
 /// The source with `***` for the passwords of the usual kinds. Stored calibrations rely on every detail.

@@ -18,7 +18,7 @@ const FULL_WIDTH: f64 = 0.98;
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Rpicam {
     program: &'static str,
-    /// `None` if the program lists none, as when the camera is missing.
+    /// `None` if the program lists none, as when the camera is missing, or is to choose by itself.
     mode: Option<SensorMode>,
 }
 
@@ -43,7 +43,7 @@ impl Rpicam {
     }
 
     pub fn listed(program: &'static str, listing: &str, sensor: u8, settings: &CameraSettings) -> Self {
-        let mode = choose(&modes(listing, sensor), settings);
+        let mode = choose(&modes(listing, sensor), settings).filter(|_| !settings.may_crop);
         if let Some(SensorMode { max_fps, .. }) = mode.filter(|mode| mode.max_fps.round() < settings.wanted_fps()) {
             warn!("csi:{sensor} gives at most {max_fps:.0} fps with its full field of view");
         }

@@ -6,7 +6,8 @@ use std::ops::RangeInclusive;
 use fovea_core::geometry::Size;
 use serde::{Deserialize, Serialize};
 
-use super::{CsiProgram, PixelFormat, without_password};
+use super::address::{FULL_FIELD, identity};
+use super::{CsiProgram, PixelFormat, Source, csi, without_password};
 use crate::wrong_value::{WrongValue, within};
 
 const DEFAULT_SIZE: Size = Size::new(1280, 720);
@@ -31,6 +32,9 @@ pub struct CameraSettings {
     pub format: Option<PixelFormat>,
     /// By default, the detected board's.
     pub csi_program: Option<CsiProgram>,
+    /// Whether a Raspberry Pi is left to choose its sensor's mode, which is a crop on most sensors.
+    #[serde(skip)]
+    pub may_crop: bool,
 }
 
 impl CameraSettings {
@@ -39,6 +43,19 @@ impl CameraSettings {
         within("size", self.size.iter().flat_map(|size| [size.width, size.height]), SIDES)?;
         within("fps", self.fps, FPS)?;
         within("max_exposure_ms", self.max_exposure_ms, EXPOSURE_MS)
+    }
+
+    /// What a calibration calls this camera, in this mode.
+    pub fn identity(&self) -> Option<String> {
+        let source = self.source.as_deref()?;
+        let is_rpicam =
+            matches!(Source::parse(source), Ok(Source::Csi(_))) && csi::program(self) == Some(CsiProgram::Rpicam);
+        Some(if is_rpicam && !self.may_crop { format!("{source}{FULL_FIELD}") } else { identity(source) })
+    }
+
+    /// Keeps to the mode of a lens that was calibrated for the camera of this identity, if it names one.
+    pub fn keep_mode_of(&mut self, identity: Option<&str>) {
+        self.may_crop = identity.is_some_and(|identity| !identity.ends_with(FULL_FIELD));
     }
 
     pub(super) fn wanted_size(&self) -> Size {
@@ -60,6 +77,7 @@ impl fmt::Debug for CameraSettings {
             .field("max_exposure_ms", &self.max_exposure_ms)
             .field("format", &self.format)
             .field("csi_program", &self.csi_program)
+            .field("may_crop", &self.may_crop)
             .finish()
     }
 }

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use fovea_core::geometry::{Bounds, Pose, Time};
-use fovea_core::picture::Picture;
+use fovea_core::geometry::{Pose, Time};
 use fovea_net::Net;
-use fovea_robot::sim::{ClosedLoop, FRAME_PERIOD, Poster, Setup, World};
+use fovea_robot::sim::{ClosedLoop, FRAME_PERIOD, Setup, World};
 use fovea_track::gaze::{Direction, State, Tracker};
 use fovea_track::search::Policy;
 use fovea_track::target::Target;
 use serde::Serialize;
 
+use super::Scene;
 use crate::statistics::Rate;
 
 /// The rig starts at home, before a photo that hangs straight ahead.
@@ -19,8 +19,6 @@ use crate::statistics::Rate;
 pub struct Trial {
     pub setup: Setup,
     pub policy: Policy,
-    /// The photo's width in degrees.
-    pub width: f64,
     pub seconds: f64,
     /// The time that the gaze is given to settle. Pointing is scored from then on.
     pub settled: Time,
@@ -41,13 +39,11 @@ pub struct Outcome {
 }
 
 impl Trial {
-    pub fn run(&self, net: &Arc<Net>, target: &Target, photo: &Picture, boxes: &[Bounds]) -> Result<Outcome> {
-        let (rig, poster) = (self.setup.calibrated(), Poster::new(photo, self.width));
+    pub fn run(&self, net: &Arc<Net>, target: &Target, scene: &Scene) -> Result<Outcome> {
+        let rig = self.setup.calibrated();
         let mut tracker = Tracker::new(Arc::clone(net), target.clone(), rig, &self.policy)?;
-        let mut closed = ClosedLoop::new(World::new(self.setup, vec![poster.clone()]), rig);
-        let is_target = |direction: Direction| {
-            poster.place(direction, Time(0.0)).is_some_and(|place| boxes.iter().any(|bounds| bounds.contains(place)))
-        };
+        let mut closed = ClosedLoop::new(World::new(self.setup, scene.posters.clone()), rig);
+        let is_target = |direction: Direction| scene.is_target(direction, Time(0.0));
         let mut outcome = Outcome { centre_on_target: is_target(Pose::HOME.into()), ..Outcome::default() };
         let mut state = State::Searching;
         for _ in 0..(self.seconds / FRAME_PERIOD).round() as usize {

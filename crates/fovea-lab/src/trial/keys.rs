@@ -5,11 +5,11 @@ use std::io::{BufRead, IsTerminal, Read};
 use anyhow::Result;
 use crossbeam_channel::{Receiver, TryRecvError};
 
-use super::{Action, Judgement, Outcome, Phase, Series};
+use super::{Action, Judgement, Outcome, Phase, Series, Tester};
 
 const MAX_LINE: u64 = 4096;
 
-pub(super) struct Keyboard {
+pub struct Keyboard {
     lines: Receiver<String>,
     is_terminal: bool,
     /// Whether the tester can also act through the live view.
@@ -32,9 +32,11 @@ impl Keyboard {
         })?;
         Ok(Self { lines, is_terminal: std::io::stdin().is_terminal(), has_view, asked: None })
     }
+}
 
-    /// Never waits. A script's lines keep until they are asked for, but a key that is pressed too soon is refused.
-    pub fn action(&mut self, series: &Series) -> Option<Action> {
+impl<P> Tester<P> for Keyboard {
+    /// A script's lines keep until they are asked for, but a key that is pressed too soon is refused.
+    fn action(&mut self, _: &mut P, series: &Series) -> Option<Action> {
         let (number, phase) = (series.number(), series.phase());
         if !series.is_waiting() && !self.is_terminal {
             return None;

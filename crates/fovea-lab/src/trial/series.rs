@@ -8,7 +8,7 @@ use fovea_robot::logbook::messages::{Trial, Verdict};
 use fovea_robot::overlay::{self, Overlay};
 use fovea_robot::robot::Moment;
 use fovea_robot::run::Progress;
-use fovea_track::gaze::{Aim, CAMERA_AWAY, Decision, Rig, Sight};
+use fovea_track::gaze::{Aim, CAMERA_AWAY, Rig, Sight};
 use image::RgbImage;
 
 use super::{Action, Judgement, Outcome, Phase, Plan, Record, Tally};
@@ -135,11 +135,11 @@ impl Series {
     }
 
     /// The tracker steers only during a trial. The head then rests for the verdict, and goes home.
-    pub fn aim(&self, sight: &Sight, decision: &Decision) -> Aim {
+    pub fn aim(&self, sight: &Sight) -> Option<Aim> {
         match &self.stage {
-            Stage::Running { .. } => decision.aim,
-            Stage::Judging { last, .. } => Aim::resting(last.sight.head.pose, sight.time),
-            Stage::Ready | Stage::Homing { .. } => Aim::resting(self.reach.nearest(Pose::HOME), sight.time),
+            Stage::Running { .. } => None,
+            Stage::Judging { last, .. } => Some(Aim::resting(last.sight.head.pose, sight.time)),
+            Stage::Ready | Stage::Homing { .. } => Some(Aim::resting(self.reach.nearest(Pose::HOME), sight.time)),
         }
     }
 

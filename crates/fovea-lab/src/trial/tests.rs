@@ -97,7 +97,7 @@ fn a_trial_begins_only_at_home() {
     away.sight.head.pose = Pose::new(30.0, 0.0);
     away.decision.aim.motion.pose = away.sight.head.pose;
     series.apply(Action::Start { trial: 1, empty: false }).unwrap();
-    assert_eq!(series.aim(&away.sight, &away.decision).motion.pose, Pose::HOME);
+    assert_eq!(series.aim(&away.sight).unwrap().motion.pose, Pose::HOME);
     series.step(&Arc::new(away)).unwrap();
     assert_eq!(series.phase(), Phase::Homing);
 }

@@ -61,23 +61,4 @@ impl Grey {
             upper + (lower - upper) * (y - top as f32)
         })
     }
-
-    /// The shift, of up to half the picture, that best lays this picture over `other`, which has the same size.
-    pub fn best_shift(&self, other: &Self) -> Place {
-        let (reach_x, reach_y) = (self.width as isize / 2, self.height as isize / 2);
-        let shifts = (-reach_y..=reach_y).flat_map(|dy| (-reach_x..=reach_x).map(move |dx| (dx, dy)));
-        let best = shifts.map(|(dx, dy)| (self.likeness(other, dx, dy), dx, dy)).max_by(|a, b| a.0.total_cmp(&b.0));
-        best.map_or(Place::zeros(), |(_, dx, dy)| Place::new(dx as f64, dy as f64))
-    }
-
-    fn likeness(&self, other: &Self, dx: isize, dy: isize) -> f64 {
-        let (ours, theirs) = (|shift: isize| (-shift).max(0) as usize, |shift: isize| shift.max(0) as usize);
-        let rows = (ours(dy)..self.height).zip(theirs(dy)..self.height);
-        let pairs = rows.flat_map(|(a, b)| self.row(a)[ours(dx)..].iter().zip(&other.row(b)[theirs(dx)..]));
-        let [mut count, mut a, mut b, mut aa, mut bb, mut ab] = [0.0f64; 6];
-        for (x, y) in pairs.map(|(&x, &y)| (f64::from(x), f64::from(y))) {
-            [count, a, b, aa, bb, ab] = [count + 1.0, a + x, b + y, aa + x * x, bb + y * y, ab + x * y];
-        }
-        (ab - a * b / count) / ((aa - a * a / count) * (bb - b * b / count) + count).sqrt()
-    }
 }

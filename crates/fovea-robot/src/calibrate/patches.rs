@@ -3,6 +3,7 @@
 
 use fovea_core::geometry::Pixel;
 use fovea_core::picture::Picture;
+use fovea_track::gaze::Thumbnail;
 use nalgebra::{Matrix2, Matrix3, SMatrix, SVector, Vector2};
 
 use super::fit::{median, weight};
@@ -10,7 +11,7 @@ use super::grey::{Grey, Place};
 
 /// Frames are shrunk until their long side is at most this many pixels.
 const WORKING_SIDE: u32 = 400;
-/// Patches are followed down this many halvings. One more serves the search of the whole picture.
+/// Patches are followed down this many halvings.
 const LEVELS: usize = 3;
 /// At most one patch is taken from each square of this many working pixels.
 const CELL: usize = 28;
@@ -44,7 +45,7 @@ impl Match {
 
 pub struct Reference {
     shrink: u32,
-    smallest: Grey,
+    thumbnail: Thumbnail,
     /// Each patch's place in working pixels, and its looks at each level where it fits.
     patches: Vec<(Place, [Option<Template>; LEVELS])>,
     /// The homography of the last frame that was placed.
@@ -54,12 +55,12 @@ pub struct Reference {
 impl Reference {
     pub fn new(picture: &Picture) -> Self {
         let shrink = (picture.size().long_side() as u32).div_ceil(WORKING_SIDE);
-        let (levels, smallest) = pyramid(picture, shrink);
+        let levels = pyramid(picture, shrink);
         let (columns, rows) = (levels[0].width / CELL, levels[0].height / CELL);
         let cells = (0..rows).flat_map(|row| (0..columns).map(move |column| (column, row)));
         let describe = |place| (place, std::array::from_fn(|level| Template::new(&levels[level], place / zoom(level))));
         let patches = cells.filter_map(|cell| most_textured(&levels[1], cell)).map(describe).collect();
-        Self { shrink, smallest, patches, last: Matrix3::identity() }
+        Self { shrink, thumbnail: Thumbnail::new(picture), patches, last: Matrix3::identity() }
     }
 
     pub fn patch_count(&self) -> usize {
@@ -68,11 +69,12 @@ impl Reference {
 
     /// `picture` must have the reference's size. Returns `None` if too few patches are found.
     pub fn find(&mut self, picture: &Picture) -> Option<Vec<Match>> {
-        let (levels, smallest) = pyramid(picture, self.shrink);
+        let levels = pyramid(picture, self.shrink);
         let mut best = self.follow(&levels, self.last);
-        if 2 * best.1.len() < self.patches.len() {
-            let shift = self.smallest.best_shift(&smallest) * zoom(LEVELS);
-            let afresh = self.follow(&levels, Matrix3::new_translation(&shift));
+        if 2 * best.1.len() < self.patches.len()
+            && let Some(shift) = Thumbnail::new(picture).find_shift_since(&self.thumbnail)
+        {
+            let afresh = self.follow(&levels, Matrix3::new_translation(&(shift / self.shrink as f32).cast()));
             best = std::cmp::max_by_key(best, afresh, |(_, pairs)| pairs.len());
         }
         let (homography, pairs) = Some(best).filter(|(_, pairs)| !pairs.is_empty())?;
@@ -110,11 +112,9 @@ fn zoom(level: usize) -> f64 {
     f64::from(1 << level)
 }
 
-fn pyramid(picture: &Picture, shrink: u32) -> (Vec<Grey>, Grey) {
+fn pyramid(picture: &Picture, shrink: u32) -> Vec<Grey> {
     let halvings = std::iter::successors(Some(Grey::of(picture, shrink)), |grey| Some(grey.halved()));
-    let levels: Vec<_> = halvings.take(LEVELS).collect();
-    let smallest = levels[LEVELS - 1].halved();
-    (levels, smallest)
+    halvings.take(LEVELS).collect()
 }
 
 /// The best place for a patch in a cell, in working pixels, judged on the half-size picture where noise is weaker.

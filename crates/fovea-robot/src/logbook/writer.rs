@@ -16,6 +16,7 @@ use super::messages::{Step, Trial, Verdict};
 use super::space::DiskSpace;
 use super::thread::{Job, LogThread, MeasureDisk, Queued, Trouble};
 use crate::robot::{Moment, Worker};
+use crate::run::{Event, Sink};
 
 /// The steps that may wait for a stalled disk: a minute's worth at 60 frames a second.
 const BACKLOG: usize = 4096;
@@ -231,6 +232,22 @@ impl LogWriter {
             std::thread::sleep(Duration::from_millis(2));
         }
         true
+    }
+}
+
+impl Sink for LogWriter {
+    fn take(&mut self, event: Event) -> Result<()> {
+        match event {
+            Event::Frame(moment) => self.step(moment),
+            Event::TrialEnded(trial) => self.trial(trial),
+            Event::Verdict(verdict) => self.verdict(verdict),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn warning(&self) -> Option<&str> {
+        self.trouble()
     }
 }
 

@@ -4,6 +4,7 @@ mod capture;
 mod motors;
 mod odometry;
 mod perception;
+mod platform;
 mod stop;
 mod warning;
 
@@ -21,6 +22,7 @@ pub use self::motors::Motors;
 use self::odometry::Odometer;
 pub use self::odometry::check_odometry;
 pub use self::perception::{Moment, Perception, Response};
+pub use self::platform::{Platform, Polled};
 pub use self::stop::Stop;
 pub(crate) use self::stop::{Worker, lock};
 pub use self::warning::Warning;
@@ -56,15 +58,6 @@ pub struct Devices {
     pub camera: Box<dyn Camera>,
     pub head: Option<Box<dyn Motors>>,
     pub rig: Rig,
-}
-
-/// What a short wait for a frame came to.
-pub enum Polled {
-    Sight(u64, Sight<'static>),
-    Waiting,
-    /// A live camera has been silent for [`CAMERA_AWAY`].
-    Away,
-    Ended,
 }
 
 /// A running camera and head. Dropping it stops both and parks the head.
@@ -113,63 +106,17 @@ impl Robot {
         self.clock
     }
 
-    /// Whether a stop has been asked for, as by Ctrl-C.
-    pub fn is_stopped(&self) -> bool {
-        self.stop.is_asked()
-    }
-
-    pub fn is_live(&self) -> bool {
-        self.capture.is_live()
-    }
-
     /// Waits for a frame, and gives its number with it. Those of a live camera skip the frames that were dropped.
     ///
-    /// `None` when the run is over.
+    /// `None` when the run is over. The head is stopped while a live camera is silent.
     pub fn next_sight(&mut self) -> Result<Option<(u64, Sight<'static>)>> {
-        self.next_sight_or(|| ())
-    }
-
-    /// As [`Self::next_sight`], but calls `while_away` several times a second once a live camera has been silent
-    /// for [`CAMERA_AWAY`]. A head that is still on its way is stopped then.
-    pub fn next_sight_or(&mut self, mut while_away: impl FnMut()) -> Result<Option<(u64, Sight<'static>)>> {
         loop {
             match self.poll_sight()? {
                 Polled::Sight(number, sight) => return Ok(Some((number, sight))),
-                Polled::Waiting => {}
-                Polled::Away => while_away(),
+                Polled::Waiting | Polled::Away(_) => {}
                 Polled::Ended => return Ok(None),
             }
         }
-    }
-
-    /// As [`Self::next_sight_or`], but waits only some tens of milliseconds, for a loop that has other work too.
-    pub fn poll_sight(&mut self) -> Result<Polled> {
-        let (began, until) = (*self.waiting_since.get_or_insert(self.clock.now()), self.until);
-        let is_over = |time: Time| until.is_some_and(|until| time >= until);
-        if self.stop.is_asked() || (self.is_live() || self.is_camera_away) && is_over(self.clock.now()) {
-            return Ok(Polled::Ended);
-        }
-        let (number, frame) = match self.capture.next()? {
-            (number, Next::Frame(frame)) => (number, frame),
-            (_, Next::Waiting) if self.can_stall && self.clock.now() - began > CAMERA_AWAY => {
-                self.note_camera_away();
-                return Ok(Polled::Away);
-            }
-            (_, Next::Waiting) => return Ok(Polled::Waiting),
-            (_, Next::End) => return Ok(Polled::Ended),
-        };
-        self.waiting_since = None;
-        if std::mem::take(&mut self.is_camera_away) {
-            log::info!("{:.2} s: the camera gives frames", self.clock.now().0);
-        }
-        let time = match frame.captured {
-            Captured::Live(instant) => self.clock.at(instant),
-            Captured::Recorded(time) => time,
-        };
-        let head = self.drive.as_ref().map(|drive| drive.motion_at(time)).unwrap_or_default();
-        let odometry = self.odometer.as_ref().and_then(|odometer| odometer.at(time));
-        let sight = Sight { picture: frame.picture, time, head, odometry };
-        Ok(if is_over(time) { Polled::Ended } else { Polled::Sight(number, sight) })
     }
 
     fn note_camera_away(&mut self) {
@@ -192,5 +139,48 @@ impl Robot {
     /// Parks the head, and says if that failed.
     pub fn finish(mut self) -> Result<()> {
         self.drive.take().map_or(Ok(()), Drive::finish)
+    }
+}
+
+impl Platform for Robot {
+    fn poll_sight(&mut self) -> Result<Polled> {
+        let (began, until) = (*self.waiting_since.get_or_insert(self.clock.now()), self.until);
+        let is_over = |time: Time| until.is_some_and(|until| time >= until);
+        if self.stop.is_asked() || (self.is_live() || self.is_camera_away) && is_over(self.clock.now()) {
+            return Ok(Polled::Ended);
+        }
+        let (number, frame) = match self.capture.next()? {
+            (number, Next::Frame(frame)) => (number, frame),
+            (_, Next::Waiting) if self.can_stall && self.clock.now() - began > CAMERA_AWAY => {
+                self.note_camera_away();
+                return Ok(Polled::Away(self.clock.now()));
+            }
+            (_, Next::Waiting) => return Ok(Polled::Waiting),
+            (_, Next::End) => return Ok(Polled::Ended),
+        };
+        self.waiting_since = None;
+        if std::mem::take(&mut self.is_camera_away) {
+            log::info!("{:.2} s: the camera gives frames", self.clock.now().0);
+        }
+        let time = match frame.captured {
+            Captured::Live(instant) => self.clock.at(instant),
+            Captured::Recorded(time) => time,
+        };
+        let head = self.drive.as_ref().map(|drive| drive.motion_at(time)).unwrap_or_default();
+        let odometry = self.odometer.as_ref().and_then(|odometer| odometer.at(time));
+        let sight = Sight { picture: frame.picture, time, head, odometry };
+        Ok(if is_over(time) { Polled::Ended } else { Polled::Sight(number, sight) })
+    }
+
+    fn aim(&mut self, aim: Aim, captured: Time) -> Response {
+        Self::aim(self, aim, captured)
+    }
+
+    fn is_live(&self) -> bool {
+        self.capture.is_live()
+    }
+
+    fn finish(self) -> Result<()> {
+        Self::finish(self)
     }
 }

@@ -5,6 +5,7 @@ use fovea_core::geometry::Time;
 use fovea_track::gaze::{Aim, Decision, Motion, Rig, Sight, Steering, Tracker};
 
 use super::{FRAME_PERIOD, HEAD_PERIOD, World};
+use crate::robot::{Platform, Polled, Response};
 
 /// Steps a world from frame to frame. Deciding takes no simulated time: the rig's delay stands for that too.
 pub struct ClosedLoop {
@@ -13,13 +14,14 @@ pub struct ClosedLoop {
     pub odometry: bool,
     steering: Steering,
     ticks: u32,
+    frames: u64,
 }
 
 impl ClosedLoop {
     /// `believed` is what the steering is told of the rig.
     pub fn new(world: World, believed: Rig) -> Self {
         let steering = Steering::new(believed, world.setup().start, world.now());
-        Self { world, odometry: false, steering, ticks: 0 }
+        Self { world, odometry: false, steering, ticks: 0, frames: 0 }
     }
 
     /// The present frame.
@@ -51,5 +53,25 @@ impl ClosedLoop {
         let decision = tracker.step(&self.sight()?)?;
         self.follow(decision.aim);
         Ok(decision)
+    }
+}
+
+impl Platform for ClosedLoop {
+    fn poll_sight(&mut self) -> Result<Polled> {
+        self.frames += 1;
+        Ok(Polled::Sight(self.frames - 1, self.sight()?))
+    }
+
+    fn aim(&mut self, aim: Aim, _captured: Time) -> Response {
+        self.follow(aim);
+        Response { follows: true, ..Response::default() }
+    }
+
+    fn is_live(&self) -> bool {
+        false
+    }
+
+    fn finish(self) -> Result<()> {
+        Ok(())
     }
 }

@@ -12,6 +12,7 @@ use image::RgbImage;
 use super::SharedStatus;
 use super::budget::DrawBudget;
 use crate::robot::Worker;
+use crate::run::{Event, Sink};
 
 const FBIOGET_VSCREENINFO: u32 = 0x4600;
 const FBIOGET_FSCREENINFO: u32 = 0x4602;
@@ -49,6 +50,7 @@ struct Fixed {
 ///
 /// A display that fails stops with a warning, and the robot goes on.
 pub struct Display {
+    status: SharedStatus,
     _painter: Worker,
 }
 
@@ -58,9 +60,11 @@ struct Screen {
 }
 
 impl Display {
-    pub fn start(path: &Path, status: SharedStatus) -> Result<Self> {
+    pub fn start(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
         let (device, screen) = open(path).with_context(|| format!("cannot use the display {name}"))?;
+        let shared = SharedStatus::default();
+        let status = shared.clone();
         let painter = Worker::spawn("display", move |stop| {
             let (mut budget, mut drawn, mut is_last) = (DrawBudget::default(), None, false);
             while !is_last {
@@ -80,7 +84,14 @@ impl Display {
             }
             Ok(())
         })?;
-        Ok(Self { _painter: painter })
+        Ok(Self { status: shared, _painter: painter })
+    }
+}
+
+impl Sink for Display {
+    fn take(&mut self, event: Event) -> Result<()> {
+        self.status.update(event);
+        Ok(())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Shows a running robot to people: on a page that it serves, and on a framebuffer display.
 //!
-//! The loop only leaves its latest frame in a [`SharedStatus`]. All drawing is done on other threads, within a budget.
+//! The loop only leaves its latest frame with them. All drawing is done on other threads, within a budget.
 
 mod access;
 mod address;
@@ -15,8 +15,7 @@ mod teaching;
 mod viewers;
 
 pub use self::address::{ViewAddress, qr_code};
-pub use self::commands::{Command, Reply};
 #[cfg(target_os = "linux")]
 pub use self::display::Display;
 pub use self::routes::LiveView;
-pub use self::status::{RunState, SharedStatus};
+use self::status::SharedStatus;

@@ -4,7 +4,6 @@ use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
-use crossbeam_channel::Receiver;
 use fovea_core::retina::{self, Sampler};
 use fovea_net::Net;
 use serde_json::{Value, json};
@@ -16,9 +15,10 @@ use super::http::{Answer, Refusal, Request, Server};
 use super::status::Status;
 use super::teaching::TapTeaching;
 use super::viewers::Viewers;
-use super::{Command, SharedStatus, ViewAddress, address};
+use super::{SharedStatus, ViewAddress, address};
 use crate::overlay::{jpeg, jpeg_url};
-use crate::robot::{Moment, Stop, lock};
+use crate::robot::{Moment, lock};
+use crate::run::{Commander, Event, Sink};
 use crate::store::Store;
 
 /// One response, so that the page and its script are never of different releases.
@@ -35,12 +35,8 @@ const PAGE: &str = concat!(
     "</script>",
 );
 
-/// The commands that may wait for the loop.
-const QUEUE: usize = 16;
-
 /// Serves the page until it is dropped. It then waits briefly for the open pages to learn how the run ended.
 pub struct LiveView {
-    commands: Receiver<Command>,
     links: Vec<String>,
     routes: Arc<Routes>,
     _server: Server,
@@ -64,40 +60,40 @@ struct PictureCache {
 }
 
 impl LiveView {
-    pub fn start(at: ViewAddress, name: &str, status: SharedStatus, net: Arc<Net>, stop: Stop) -> Result<Self> {
+    pub fn start(at: ViewAddress, name: &str, net: Arc<Net>, commander: Commander) -> Result<Self> {
         let ViewAddress(at) = at;
         let listener = TcpListener::bind(at)
             .with_context(|| format!("cannot serve the view at {at}; give --view another address"))?;
-        let (access, (sender, commands)) = (AccessControl::new(at), crossbeam_channel::bounded(QUEUE));
+        let (access, status) = (AccessControl::new(at), SharedStatus::default());
         let links = address::reachable(listener.local_addr()?)?.into_iter().map(|at| access.link(at)).collect();
         let routes = Arc::new(Routes {
             name: name.to_owned(),
             run: format!("{:016x}", rand::random::<u64>()),
             access,
-            controls: Controls { status, stop, teaching: TapTeaching::new(net)?, commands: sender },
+            controls: Controls { status, teaching: TapTeaching::new(net)?, commander },
             viewers: Viewers::default(),
             cache: Mutex::default(),
         });
         let served = Arc::clone(&routes);
         let server = Server::start(listener, Arc::new(move |request| served.answer(request)))?;
-        Ok(Self { commands, links, routes, _server: server })
+        Ok(Self { links, routes, _server: server })
     }
 
     /// One for each address at which it can be reached, with the token if one is needed.
     pub fn links(&self) -> &[String] {
         &self.links
     }
+}
 
-    /// Never waits.
-    pub fn command(&self) -> Option<Command> {
-        self.commands.try_recv().ok()
+impl Sink for LiveView {
+    fn take(&mut self, event: Event) -> Result<()> {
+        self.routes.controls.status.update(event);
+        Ok(())
     }
 }
 
 impl Drop for LiveView {
     fn drop(&mut self) {
-        // Each viewer whose command came too late is told so.
-        self.commands.try_iter().for_each(drop);
         self.routes.viewers.wait_until_all_know_of_end();
     }
 }
@@ -129,7 +125,7 @@ impl Routes {
             "name": self.name,
             "id": self.run,
             "run": status.run,
-            "stop": self.controls.stop.braked_by(),
+            "stop": self.controls.commander.stop().braked_by(),
             "headline": status.headline(),
             "warnings": status.warnings(),
             "frame": status.moment.as_deref().map(describe),

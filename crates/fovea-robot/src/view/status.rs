@@ -3,9 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::run::Progress;
+use crate::run::{Event, Progress, RunState};
 use image::RgbImage;
-use serde::Serialize;
 
 use crate::overlay;
 use crate::robot::{Moment, Warning, lock};
@@ -16,22 +15,9 @@ const RATE_MEMORY: u32 = 30;
 /// A camera that has given no frame for so long has stalled.
 const STALL: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[serde(tag = "state", rename_all = "lowercase")]
-pub enum RunState {
-    #[default]
-    Running,
-    /// The loop has ended, and the head is being parked.
-    Ending,
-    Ended,
-    Failed {
-        error: String,
-    },
-}
-
 /// Clones share one status. No one holds its lock for longer than a copy of a few handles takes.
 #[derive(Clone, Default)]
-pub struct SharedStatus(Arc<Mutex<Status>>);
+pub(super) struct SharedStatus(Arc<Mutex<Status>>);
 
 #[derive(Clone)]
 pub(super) struct Status {
@@ -61,32 +47,22 @@ impl Default for Status {
 }
 
 impl SharedStatus {
-    pub fn set_moment(&self, moment: &Arc<Moment>) {
+    pub fn update(&self, event: Event) {
         let (now, mut status) = (Instant::now(), lock(&self.0));
-        let gap = now - std::mem::replace(&mut status.waiting_since, now);
-        if status.moment.replace(Arc::clone(moment)).is_some() && gap < STALL {
-            status.gaps = (status.gaps + 1).min(RATE_MEMORY);
-            status.period += (gap.as_secs_f64() - status.period) / f64::from(status.gaps);
+        match event {
+            Event::Frame(moment) => {
+                let gap = now - std::mem::replace(&mut status.waiting_since, now);
+                if status.moment.replace(Arc::clone(moment)).is_some() && gap < STALL {
+                    status.gaps = (status.gaps + 1).min(RATE_MEMORY);
+                    status.period += (gap.as_secs_f64() - status.period) / f64::from(status.gaps);
+                }
+            }
+            Event::Paused => (status.waiting_since, status.gaps) = (now, 0),
+            Event::Warnings(warnings) => status.warnings = warnings.into(),
+            Event::Series(progress) => status.series = Some(progress.clone()),
+            Event::State(state) => status.run = state.clone(),
+            Event::CameraAway(_) | Event::TrialEnded(_) | Event::Verdict(_) => {}
         }
-    }
-
-    /// Says that the loop wants no frame for now, so that the lack of one is no stall.
-    pub fn note_pause(&self) {
-        let mut status = lock(&self.0);
-        (status.waiting_since, status.gaps) = (Instant::now(), 0);
-    }
-
-    /// Replaces the last ones. They are for faults beside which the robot goes on: a stall and a frame's own warning need none.
-    pub fn set_warnings(&self, warnings: Vec<String>) {
-        lock(&self.0).warnings = warnings;
-    }
-
-    pub fn set_series(&self, progress: Progress) {
-        lock(&self.0).series = Some(progress);
-    }
-
-    pub fn set_run(&self, run: RunState) {
-        lock(&self.0).run = run;
     }
 
     pub(super) fn get(&self) -> Status {
@@ -95,10 +71,6 @@ impl SharedStatus {
 }
 
 impl Status {
-    pub fn is_running(&self) -> bool {
-        self.run == RunState::Running
-    }
-
     pub fn is_stalled(&self) -> bool {
         self.waiting_since.elapsed() >= STALL
     }
@@ -171,7 +143,7 @@ mod tests {
     #[test]
     fn no_picture_shows_a_lock_after_a_stall_a_hold_or_the_end() {
         let shared = SharedStatus::default();
-        shared.set_moment(&Arc::new(moment(0, State::Tracking)));
+        shared.update(Event::Frame(&Arc::new(moment(0, State::Tracking))));
         let has_green = |status: &Status| status.picture().unwrap().pixels().any(|pixel| pixel.0 == [60, 255, 90]);
         // In the future, so that a slow machine sees no stall.
         let live = Status { waiting_since: Instant::now() + 100 * STALL, ..shared.get() };

@@ -12,6 +12,13 @@ const MAX_HEIGHT: usize = 128;
 const ASIDE: i32 = 3;
 const SHARPNESS: f32 = 1.3;
 
+/// From one frame to the next the scene is sought within a third of the picture, and afresh within half of it.
+const NEAR: usize = 3;
+const FAR: usize = 2;
+
+/// Cells between the starts of a search with no guess.
+const STRIDE: usize = 3;
+
 /// Grey levels of mismatch that noise alone can give.
 const NOISE: f32 = 1.0;
 
@@ -25,7 +32,7 @@ const DETAIL: f32 = 6.0;
 
 /// A frame's brightness on a coarse grid. It costs the same whatever the frame's size.
 #[derive(Clone, Debug)]
-pub(super) struct Thumbnail {
+pub struct Thumbnail {
     rows: Vec<[u8; WIDTH]>,
     /// Pixels to a cell.
     cell: Vector2<f32>,
@@ -55,14 +62,32 @@ impl Thumbnail {
     ///
     /// `None` for a blank scene, a cut, or a shift beyond a third of the picture.
     pub fn shift_since(&self, earlier: &Self, guesses: &[Vector2<f32>]) -> Option<Vector2<f32>> {
-        if self.cell != earlier.cell || self.rows.len() != earlier.rows.len() {
-            return None;
-        }
-        let cost = |shift: Vector2<i32>| self.mismatch(earlier, shift);
+        let cost = self.cost(earlier, NEAR)?;
         let mut starts: Vec<_> =
             guesses.iter().map(|at| at.component_div(&self.cell).map(|v| v.round() as i32)).collect();
         starts.dedup();
-        let (best, least) = starts.into_iter().map(|start| descend(start, cost)).min_by(|a, b| a.1.total_cmp(&b.1))?;
+        let best = starts.into_iter().map(|start| descend(start, cost)).min_by(|a, b| a.1.total_cmp(&b.1))?;
+        self.refine(best, cost)
+    }
+
+    /// As [`Self::shift_since`], with no guess, and up to half of the picture.
+    pub fn find_shift_since(&self, earlier: &Self) -> Option<Vector2<f32>> {
+        let cost = self.cost(earlier, FAR)?;
+        let along = |cells: usize| (-((cells / FAR) as i32)..=(cells / FAR) as i32).step_by(STRIDE);
+        let starts = along(self.rows.len()).flat_map(|y| along(WIDTH).map(move |x| Vector2::new(x, y)));
+        let mut valleys: Vec<_> = starts.map(|start| descend(start, cost)).collect();
+        valleys.sort_by(|a, b| a.1.total_cmp(&b.1));
+        valleys.into_iter().find_map(|valley| self.refine(valley, cost))
+    }
+
+    /// The mismatch at each shift of up to one in `reach` of the picture. `None` for pictures of different sizes.
+    fn cost(&self, earlier: &Self, reach: usize) -> Option<impl Fn(Vector2<i32>) -> f32 + Copy> {
+        let is_alike = self.cell == earlier.cell && self.rows.len() == earlier.rows.len();
+        is_alike.then_some(move |shift| self.mismatch(earlier, shift, reach))
+    }
+
+    /// The pixels of a shift in cells, to a fraction of one. `None` unless it is a sharp minimum of the `cost`.
+    fn refine(&self, (best, least): (Vector2<i32>, f32), cost: impl Fn(Vector2<i32>) -> f32) -> Option<Vector2<f32>> {
         let refine = |step: Vector2<i32>| {
             let sharp = [-ASIDE, ASIDE].iter().all(|&aside| cost(best + step * aside) > SHARPNESS * least + NOISE);
             let (before, after) = (cost(best - step), cost(best + step));
@@ -110,9 +135,9 @@ impl Thumbnail {
     }
 
     /// The mean absolute difference where the two overlap, or infinity if they overlap too little.
-    fn mismatch(&self, earlier: &Self, shift: Vector2<i32>) -> f32 {
+    fn mismatch(&self, earlier: &Self, shift: Vector2<i32>, reach: usize) -> f32 {
         let (across, down) = (shift.x.unsigned_abs() as usize, shift.y.unsigned_abs() as usize);
-        if across > WIDTH / 3 || down > self.rows.len() / 3 {
+        if across > WIDTH / reach || down > self.rows.len() / reach {
             return f32::INFINITY;
         }
         let skip = |shift: i32| shift.max(0) as usize;

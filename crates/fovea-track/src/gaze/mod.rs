@@ -21,6 +21,7 @@ pub use fovea_core::geometry::Dynamics;
 
 pub use self::base::{Base, Odometry};
 pub use self::course::{Course, Temper};
+pub use self::flow::Thumbnail;
 pub use self::interlock::Interlock;
 pub use self::lens::{Distortion, Lens};
 pub use self::motion::Motion;

@@ -125,3 +125,19 @@ fn a_pi_camera_is_read_with_its_full_field_at_any_rate() {
         assert!(line.ends_with(&format!("--mode {mode}")), "{line}");
     }
 }
+
+#[test]
+fn a_pi_keeps_to_the_sensor_mode_that_its_lens_was_calibrated_in() {
+    let source = Some("csi:0".to_owned());
+    let fresh = CameraSettings { source, csi_program: Some(CsiProgram::Rpicam), ..Default::default() };
+    // The first release left the mode to the Pi, and called the camera by its source.
+    for (identity, has_mode) in [(fresh.identity().unwrap(), true), ("csi:0".to_owned(), false)] {
+        let mut settings = fresh.clone();
+        settings.keep_mode_of(Some(&identity));
+        let line = line(&Rpicam::listed("rpicam-vid", PI_CAMERAS, 0, &settings).command(0, &settings));
+        assert_eq!((line.contains("--mode"), settings.identity().as_ref()), (has_mode, Some(&identity)));
+        assert!(
+            crate::camera::is_identity_of(&identity, "csi:0") && !crate::camera::is_identity_of(&identity, "csi:1")
+        );
+    }
+}

@@ -1,4 +1,4 @@
-//! Where each frame goes besides the head: the live view, a display, the log and MQTT.
+//! The flags that choose a run's sinks: the live view, a display, the log and MQTT.
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -10,9 +10,9 @@ use fovea_core::fault::NeedsPerson;
 use fovea_net::Net;
 use fovea_robot::logbook::{Frames, Header, LogSettings, LogWriter};
 use fovea_robot::mqtt::{Broker, Publisher};
-use fovea_robot::robot::{Moment, Perception, Stop};
-use fovea_robot::run::Progress;
-use fovea_robot::view::{self, Command, LiveView, RunState, SharedStatus, ViewAddress};
+use fovea_robot::robot::Perception;
+use fovea_robot::run::{Commander, Run};
+use fovea_robot::view::{self, LiveView, ViewAddress};
 
 const MQTT_PASSWORD: &str = "FOVEA_MQTT_PASSWORD";
 
@@ -22,7 +22,7 @@ const MAX_NOTE: usize = 2000;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Watching and logging")]
-pub struct OutletFlags {
+pub struct SinkFlags {
     /// Serve a live page on this machine; 0.0.0.0 lets a phone in, with a token [default: 127.0.0.1:8420]
     #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "127.0.0.1")]
     pub view: Option<ViewAddress>,
@@ -55,39 +55,31 @@ fn words(text: &str, most: usize) -> Result<String> {
     Ok(text.trim().to_owned())
 }
 
-/// Dropping it closes the log and says goodbye to the broker.
-pub struct Outlets {
-    pub logbook: Option<LogWriter>,
+/// The sinks that can be opened before the devices are.
+pub struct Sinks<'a> {
+    flags: &'a SinkFlags,
+    commander: Commander,
     publisher: Option<Publisher>,
     view: Option<LiveView>,
-    pub status: SharedStatus,
     #[cfg(target_os = "linux")]
-    _display: Option<view::Display>,
+    display: Option<view::Display>,
 }
 
-impl OutletFlags {
-    /// Call it before the head is opened, and then [`Self::begin`].
-    pub fn open(&self, net: &Arc<Net>, stop: &Stop) -> Result<Outlets> {
-        let (status, name) = (SharedStatus::default(), self.name.as_deref().unwrap_or("robot"));
+impl SinkFlags {
+    /// Call it before the head is opened.
+    pub fn open(&self, net: &Arc<Net>, commander: &Commander) -> Result<Sinks<'_>> {
+        let name = self.name.as_deref().unwrap_or("robot");
         self.log_settings().iter().try_for_each(LogSettings::check).map_err(NeedsPerson)?;
         let broker = self.mqtt.as_ref().map(|address| Broker::parse(address, std::env::var(MQTT_PASSWORD).ok()));
         let broker = broker.transpose().map_err(NeedsPerson)?;
-        let serve = |address| LiveView::start(address, name, status.clone(), Arc::clone(net), stop.clone());
-        let view = self.view.map(serve).transpose()?;
-        Ok(Outlets {
+        Ok(Sinks {
+            view: self.view.map(|at| LiveView::start(at, name, Arc::clone(net), commander.clone())).transpose()?,
             #[cfg(target_os = "linux")]
-            _display: self.display.as_ref().map(|path| view::Display::start(path, status.clone())).transpose()?,
+            display: self.display.as_deref().map(view::Display::start).transpose()?,
             publisher: broker.map(|broker| Publisher::start(broker, name)).transpose()?,
-            logbook: None,
-            view,
-            status,
+            flags: self,
+            commander: commander.clone(),
         })
-    }
-
-    /// Starts the log, and says where the view is. It comes last, so that no other fault leaves a log behind.
-    pub fn begin(&self, outlets: &mut Outlets, perception: &Perception, camera: &str) -> Result<()> {
-        outlets.logbook = self.log_settings().map(|it| self.start_log(it, perception, camera)).transpose()?;
-        outlets.view.iter().try_for_each(|view| announce(view.links()))
     }
 
     fn log_settings(&self) -> Option<LogSettings> {
@@ -103,7 +95,26 @@ impl OutletFlags {
     }
 }
 
-fn announce(links: &[String]) -> Result<()> {
+impl Sinks<'_> {
+    /// Starts the log. That comes last, so that no other fault leaves a log behind.
+    pub fn into_run<'a>(self, perception: Perception, camera: &str) -> Result<Run<'a>> {
+        let log = self.flags.log_settings().map(|it| self.flags.start_log(it, &perception, camera)).transpose()?;
+        let mut run = Run::new(perception, self.commander);
+        log.into_iter().for_each(|log| run.add_sink(log));
+        self.publisher.into_iter().for_each(|publisher| run.add_sink(publisher));
+        #[cfg(target_os = "linux")]
+        self.display.into_iter().for_each(|display| run.add_sink(display));
+        self.view.into_iter().for_each(|view| run.add_sink(view));
+        Ok(run)
+    }
+
+    /// Where the view is.
+    pub fn links(&self) -> Vec<String> {
+        self.view.iter().flat_map(LiveView::links).cloned().collect()
+    }
+}
+
+pub fn announce(links: &[String]) -> Result<()> {
     if let Some(link) = links.first().filter(|link| link.contains("?token=")) {
         let (white_on_black, plain) =
             if std::io::stderr().is_terminal() { ("\x1b[97;40m", "\x1b[0m") } else { ("", "") };
@@ -111,41 +122,4 @@ fn announce(links: &[String]) -> Result<()> {
     }
     links.iter().for_each(|link| log::info!("the view is at {link}"));
     Ok(())
-}
-
-impl Outlets {
-    /// With a live camera it never waits.
-    pub fn show(&mut self, moment: &Arc<Moment>) {
-        self.logbook.iter_mut().for_each(|logbook| logbook.step(moment));
-        self.publisher.iter_mut().for_each(|publisher| publisher.step(moment));
-        self.status.set_moment(moment);
-        self.show_warnings();
-    }
-
-    pub fn show_series(&self, progress: Progress) {
-        self.show_warnings();
-        self.status.set_series(progress);
-    }
-
-    fn show_warnings(&self) {
-        let log = self.logbook.as_ref().and_then(LogWriter::trouble);
-        self.status.set_warnings(log.into_iter().map(str::to_owned).collect());
-    }
-
-    pub fn camera_away(&mut self) {
-        self.publisher.iter_mut().for_each(Publisher::camera_away);
-    }
-
-    pub fn command(&self) -> Option<Command> {
-        self.view.as_ref()?.command()
-    }
-
-    /// Parks the head, and tells the watchers how the run ended. After a failure, `park` is only dropped.
-    pub fn close<T>(self, ran: Result<T>, park: impl FnOnce() -> Result<()>) -> Result<T> {
-        self.status.set_run(RunState::Ending);
-        let ended = ran.and_then(|value| park().map(|()| value));
-        let failure = ended.as_ref().err().map(|error| RunState::Failed { error: format!("{error:#}") });
-        self.status.set_run(failure.unwrap_or(RunState::Ended));
-        ended
-    }
 }
