@@ -5,7 +5,9 @@
 
 /// Angles, places and times, each with a type of its own.
 pub mod geometry {
-    pub use fovea_core::geometry::{Bounds, Limits, Pixel, Pose, Size, Time};
+    pub use fovea_core::geometry::{
+        AngularRate, Backlash, Bounds, Limits, MotorAngles, Pixel, Pose, Reach, Scale, Size, Time,
+    };
 }
 
 /// A frame's bytes, which are read in place.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
-use fovea_core::geometry::{Limits, Pose, Time};
+use fovea_core::geometry::{Limits, MotorAngles, Pose, Time};
 use fovea_io::camera::{Camera, Captured, Frame, Next};
 use fovea_io::file::Inputs;
 use fovea_robot::calibrate::{Calibrator, Known, Measured, Routine};
@@ -101,7 +101,7 @@ impl Calibrate {
     ) -> Result<(Measured, Parked)> {
         ensure!(camera.is_live(), "{} is a recording; calibrating needs the camera on the head", camera.name());
         let head = head.context("there is no head to calibrate; name it, as in --head pca9685:/dev/i2c-1")?;
-        let routine = Routine::new(head.start(), rig.limits, rig.dynamics)?;
+        let routine = Routine::new(MotorAngles::from_nominal(head.start()), rig.limits, rig.dynamics)?;
         let roll = self.roll.unwrap_or(rig.mount.roll);
         let known = Known { lens: keeps_lens.then_some(rig.lens), roll, dynamics: rig.dynamics };
 
@@ -148,11 +148,16 @@ fn perform(
 }
 
 /// Returns where the head was held after each command.
-fn drive(mut head: Box<dyn Motors>, routine: &Routine, clock: Clock, done: &Stop) -> (Vec<(Time, Pose)>, Parked) {
+fn drive(
+    mut head: Box<dyn Motors>,
+    routine: &Routine,
+    clock: Clock,
+    done: &Stop,
+) -> (Vec<(Time, MotorAngles)>, Parked) {
     let mut commands = Vec::new();
     while !done.is_asked() && clock.now() < routine.end() {
         let now = clock.now();
-        commands.push((now, head.command(routine.pose(now), now)));
+        commands.push((now, MotorAngles::from_nominal(head.command(routine.pose(now).nominal_pose(), now))));
         clock.sleep_until(now + head.period());
     }
     (commands, head.park())

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use fovea_core::geometry::{Pose, Size};
+use fovea_core::geometry::{Backlash, Pose, Scale, Size};
 use fovea_io::photo;
 use fovea_robot::sim::{Path, Poster, Setup};
 use fovea_track::gaze::{Direction, Lens, Mount};
@@ -17,7 +17,8 @@ const ANIMAL: Pose = Pose::new(12.0, -6.0);
 fn miswired() -> Setup {
     let mut setup = Setup::default();
     setup.rig.lens = Lens::pinhole(Size::new(400, 300), 70.0);
-    setup.rig.mount = Mount { swapped: true, scale: Pose::new(-1.2, 0.9), roll: 8.0, backlash: Pose::new(0.8, 0.5) };
+    setup.rig.mount =
+        Mount { swapped: true, scale: Scale::new(-1.2, 0.9), roll: 8.0, backlash: Backlash::new(0.8, 0.5) };
     setup
 }
 

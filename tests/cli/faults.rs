@@ -3,7 +3,7 @@
 use std::fs;
 use std::net::TcpListener;
 
-use fovea_core::geometry::{Pose, Size};
+use fovea_core::geometry::{Pose, Scale, Size};
 use fovea_io::photo;
 use fovea_robot::sim::{Poster, Setup};
 
@@ -14,7 +14,7 @@ use crate::*;
 const NEEDS_PERSON: i32 = 78;
 
 /// A robot whose camera turns by `scale` of what its head is told.
-fn robot(scale: Pose) -> Robot {
+fn robot(scale: Scale) -> Robot {
     let mut setup = Setup::default();
     (setup.rig.lens, setup.rig.mount.scale) = (setup.rig.lens.resized(Size::new(400, 300)), scale);
     Robot::new(setup, vec![Poster::new(&photo::open(&asset("mountains.jpg")).unwrap(), 140.0)])
@@ -26,7 +26,7 @@ fn the_service_stays_stopped_for_a_miswired_head_but_not_for_a_missing_camera() 
     let listed = unit.lines().find_map(|line| line.strip_prefix("RestartPreventExitStatus=")).unwrap();
     assert_eq!(listed, format!("2 {NEEDS_PERSON}"));
     assert!(unit.contains("ExecStart=/usr/bin/fovea-edge --service "));
-    let miswired = robot(Pose::new(-1.0, -1.0));
+    let miswired = robot(Scale::new(-1.0, -1.0));
     assert_fails(
         &miswired.run("--service --target animal --camera - --head HEAD --duration 60", &[]),
         NEEDS_PERSON,
@@ -80,7 +80,7 @@ fn every_file_and_flag_is_checked_before_the_head_is_opened() {
 
 #[test]
 fn a_jammed_head_is_held_and_said_to_be_and_its_log_replays_exactly() {
-    let (jammed, folder) = (robot(Pose::new(1e-6, 1e-6)), tempfile::tempdir().unwrap());
+    let (jammed, folder) = (robot(Scale::new(1e-6, 1e-6)), tempfile::tempdir().unwrap());
     let log = folder.path().join("run.mcap");
     let line = "--target animal --camera - --head HEAD --duration 6 --json --log-frames all --log";
     let output = jammed.run(line, &[&log]);
@@ -109,7 +109,7 @@ fn a_piped_camera_that_never_starts_or_stalls_brings_a_warning_and_a_loss() {
 
 #[test]
 fn a_calibration_that_cannot_be_stored_after_all_is_printed_for_use() {
-    let (robot, folder) = (robot(Pose::new(1.0, 1.0)), tempfile::tempdir().unwrap());
+    let (robot, folder) = (robot(Scale::new(1.0, 1.0)), tempfile::tempdir().unwrap());
     let output = std::thread::scope(|scope| {
         let run = scope.spawn(|| robot.run("calibrate --camera - --head HEAD", &[]));
         while robot.board().moves == 0 && !run.is_finished() {

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use fovea_core::geometry::{Pose, Time};
+use fovea_core::geometry::{MotorAngles, Pose, Time};
 use fovea_robot::sim::{Poster, Setup, World};
 use fovea_track::gaze::Direction;
 use serde_json::{Value, json};
@@ -26,7 +26,7 @@ pub struct Robot {
 
 pub struct Board {
     world: World,
-    goal: Pose,
+    goal: MotorAngles,
     pub powered: bool,
     pub moves: usize,
     /// Each frame's axis.
@@ -37,8 +37,13 @@ impl Robot {
     pub fn new(setup: Setup, posters: Vec<Poster>) -> Self {
         let (folder, (ours, theirs)) = (tempfile::tempdir().unwrap(), TTYPort::pair().unwrap());
         std::os::unix::fs::symlink(theirs.name().unwrap(), folder.path().join("tty")).unwrap();
-        let board =
-            Board { world: World::new(setup, posters), goal: Pose::HOME, powered: false, moves: 0, axes: Vec::new() };
+        let board = Board {
+            world: World::new(setup, posters),
+            goal: MotorAngles::HOME,
+            powered: false,
+            moves: 0,
+            axes: Vec::new(),
+        };
         Self { folder, terminal: (Mutex::new(ours), theirs), board: Mutex::new(board), started: Instant::now() }
     }
 
@@ -116,7 +121,7 @@ impl Board {
         match number("T") as u32 {
             130 => return Some(json!({"T": 1001, "pan": self.goal.pan, "tilt": self.goal.tilt})),
             133 => {
-                self.goal = Pose::new(number("X"), number("Y"));
+                self.goal = MotorAngles::new(number("X"), number("Y"));
                 self.world.command(self.goal);
                 self.moves += 1;
             }

@@ -149,11 +149,11 @@ fn a_tap_teaches_from_the_frame_that_was_shown_however_late_its_name_comes() {
 
 #[test]
 fn the_first_ring_fits_the_demos_dog_and_not_its_poster() {
-    use fovea_core::geometry::{Pixel, Time};
+    use fovea_core::geometry::{MotorAngles, Pixel, Time};
     use fovea_robot::sim::{Setup, World};
 
     let (home, posters) = (Home::new(), World::demo().unwrap().posters);
-    let start = posters[1].direction(Pixel::new(455.0, 660.0), Time(0.0)).bearing();
+    let start = MotorAngles::from_nominal(posters[1].direction(Pixel::new(455.0, 660.0), Time(0.0)).bearing());
     let (frame, _) = World::new(Setup { start, ..Setup::default() }, posters).frame().unwrap();
     frame.to_rgb().save(home.file("frame.png")).unwrap();
     let radius = home.json("teach rex frame.png --at 320,240")[0]["taken"][0]["radius"].as_f64().unwrap();

@@ -140,10 +140,12 @@ impl<'a> Picture<'a> {
         Ok(Self { layout, bytes })
     }
 
+    #[inline]
     pub fn layout(&self) -> &Layout {
         &self.layout
     }
 
+    #[inline]
     pub fn size(&self) -> Size {
         self.layout.size
     }
@@ -161,6 +163,7 @@ impl<'a> Picture<'a> {
     ///
     /// # Panics
     /// May panic if the pixel is outside the picture.
+    #[inline]
     pub fn channels(&self, x: u32, y: u32) -> [u8; 3] {
         let (x, y) = (x as usize, y as usize);
         let at = |plane: usize, row: usize, byte: usize| {

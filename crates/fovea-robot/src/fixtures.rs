@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
-use fovea_core::geometry::{Pixel, Pose, Size, Time};
+use fovea_core::geometry::{MotorAngles, Pixel, Pose, Size, Time};
 use fovea_core::picture::{Encoding, Format, Layout, Picture};
 use fovea_core::retina::{Fixation, Retina};
 use fovea_robot::logbook::{Frames, Header, LogSettings, LogWriter};
@@ -37,7 +37,7 @@ pub fn moment(frame: u64, state: State) -> Moment {
     let bytes: Vec<_> = (0..layout.bytes() as u64).map(|at| (at * (frame + 3)) as u8).collect();
     let (time, pose) = (Time(frame as f64 / 30.0), Pose::new((frame as f64).sin() / 9.0, 0.1 / 3.0));
     let odometry = frame.is_multiple_of(3).then_some(Odometry { yaw: 0.1 + 0.2, pitch: -2.0, roll: 1e-300 });
-    let head = Motion { pose, rate: pose * 0.7 };
+    let head = Motion { pose, rate: (pose * 0.7).per(1.0) };
     let (at, aim) = (Pixel::new(10.1, 7.3), Aim::resting(pose, time));
     let fixations = vec![Fixation::new(at, 9.0)];
     Moment {
@@ -60,7 +60,7 @@ pub fn moment(frame: u64, state: State) -> Moment {
         saccades: Vec::new(),
         glimpse: None,
         deciding: 0.004,
-        response: Response { follows: true, command: Some(pose), delay: None },
+        response: Response { follows: true, command: Some(MotorAngles::from_nominal(pose)), delay: None },
     }
 }
 

@@ -174,6 +174,7 @@ impl Fixation {
 
     /// The middle of one cell of a log-polar glimpse, and the cell's area in pixels. The innermost cells reach to the
     /// fixation.
+    #[inline]
     pub fn cell(self, octaves: f32, (rings, wedges): (usize, usize), (ring, wedge): (usize, usize)) -> (Pixel, f32) {
         let Self { at, radius, warp: [[a, b], [c, d]] } = self;
         let turn = std::f32::consts::TAU;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use fovea_core::fault::NeedsPerson;
-use fovea_core::geometry::{Dynamics, Limits, Pose};
+use fovea_core::geometry::{Dynamics, Limits, MotorAngles};
 
 use super::bus::{self, Dynamixel, Feetech, ServoBus};
 use super::hobby::Retrying;
@@ -22,7 +22,7 @@ pub trait Driver: Send {
     fn description(&self) -> Description;
 
     /// Powers the motors and sets their goal, which lies within the travel and on the grid. Never waits for a reply.
-    fn send(&mut self, goal: Pose, pace: Pace) -> Result<()>;
+    fn send(&mut self, goal: MotorAngles, pace: Pace) -> Result<()>;
 
     /// What the head has said since the last call. Never waits for a reply.
     fn poll(&mut self) -> Result<Heard>;
@@ -64,17 +64,17 @@ pub struct Description {
 /// The poses that a device can be told: `origin`, plus whole steps.
 #[derive(Clone, Copy, Debug)]
 pub struct Grid {
-    pub origin: Pose,
-    pub step: Pose,
+    pub origin: MotorAngles,
+    pub step: MotorAngles,
 }
 
 impl Grid {
     pub fn even(origin: f64, step: f64) -> Self {
-        Self { origin: Pose::new(origin, origin), step: Pose::new(step, step) }
+        Self { origin: MotorAngles::new(origin, origin), step: MotorAngles::new(step, step) }
     }
 
     /// The nearest such pose within `limits`; or just the nearest, on an axis whose limits lie between two steps.
-    pub fn nearest(self, pose: Pose, limits: Limits) -> Pose {
+    pub fn nearest(self, pose: MotorAngles, limits: Limits) -> MotorAngles {
         const ROUNDING: f64 = 1e-6;
         from_axes([0, 1].map(|axis| {
             let (origin, step) = (axes(self.origin)[axis], axes(self.step)[axis]);
@@ -89,8 +89,8 @@ impl Grid {
 pub enum Whereabouts {
     Unknown,
     /// The last goal that the device was given, by any program.
-    Commanded(Pose),
-    Measured(Pose),
+    Commanded(MotorAngles),
+    Measured(MotorAngles),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,7 +106,7 @@ pub enum Heard {
     Nothing,
     /// It answers, but cannot measure its pose.
     Alive,
-    At(Pose),
+    At(MotorAngles),
 }
 
 /// Opens a fresh connection, for the first time or after a drop-out.
@@ -154,10 +154,10 @@ pub fn boxed<D: Driver + 'static>(mut connect: impl FnMut() -> Result<D> + Send 
 }
 
 /// Pan, then tilt.
-pub fn axes(pose: Pose) -> [f64; 2] {
+pub fn axes(pose: MotorAngles) -> [f64; 2] {
     [pose.pan, pose.tilt]
 }
 
-pub fn from_axes([pan, tilt]: [f64; 2]) -> Pose {
-    Pose::new(pan, tilt)
+pub fn from_axes([pan, tilt]: [f64; 2]) -> MotorAngles {
+    MotorAngles::new(pan, tilt)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use embedded_hal::i2c::{ErrorType, I2c, Operation};
-use fovea_core::geometry::{Dynamics, Limits, Pose};
+use fovea_core::geometry::{Dynamics, Limits, MotorAngles};
 
 use super::driver::{Description, Grid, Whereabouts, from_axes};
 
@@ -34,7 +34,7 @@ impl Pulses {
     /// Describes a head that may be sent the pulses in `usable`, in steps of `step`, and whose registers held `found`.
     /// At a cold boot they hold no pulse, or an impossible one, and then say nothing of the pose.
     pub fn describe(self, usable: [f64; 2], step: f64, found: [f64; 2]) -> Description {
-        let [min, max] = usable.map(|pulse| self.degrees(pulse)).map(|angle| Pose::new(angle, angle));
+        let [min, max] = usable.map(|pulse| self.degrees(pulse)).map(|angle| MotorAngles::new(angle, angle));
         let (travel, pose) = (Limits { min, max }, from_axes(found.map(|pulse| self.degrees(pulse))));
         Description {
             travel,

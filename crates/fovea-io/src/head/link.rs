@@ -1,7 +1,7 @@
 //! A connection that rides out errors, notices a drop-out and comes back. Its poses count from the user's home.
 
 use anyhow::{Error, Result, anyhow, bail, ensure};
-use fovea_core::geometry::{Limits, Pose, Time};
+use fovea_core::geometry::{Limits, MotorAngles, Time};
 use log::warn;
 
 use super::driver::{Connect, Description, Driver, Grid, Heard, Pace, Whereabouts};
@@ -17,7 +17,7 @@ const REST: f64 = 30.0;
 
 pub struct Link {
     connect: Connect,
-    home: Pose,
+    home: MotorAngles,
     driver: Option<Box<dyn Driver>>,
     /// When the present run of unanswered or failed exchanges began, and its length.
     silence: Option<(Time, u32)>,
@@ -31,17 +31,17 @@ pub struct Link {
 
 pub enum News {
     /// It takes commands, and may have said where it is.
-    Ready(Option<Pose>),
+    Ready(Option<MotorAngles>),
     /// It takes none just now.
     Unready,
     /// It has just dropped out, or an attempt to reconnect has failed.
     DroppedOut(Error),
     /// It takes commands again, and may have said where it is.
-    Back(Option<Pose>),
+    Back(Option<MotorAngles>),
 }
 
 impl Link {
-    pub fn open(mut connect: Connect, home: Pose) -> Result<(Self, Description)> {
+    pub fn open(mut connect: Connect, home: MotorAngles) -> Result<(Self, Description)> {
         let mut driver = connect()?;
         if let Some(alarm) = driver.alarm() {
             warn!("{}", alarm.cause);
@@ -97,7 +97,7 @@ impl Link {
     }
 
     /// Returns whether the goal went out.
-    pub fn send(&mut self, goal: Pose, pace: Pace) -> bool {
+    pub fn send(&mut self, goal: MotorAngles, pace: Pace) -> bool {
         let Some(driver) = &mut self.driver else { return false };
         self.refusal = driver.send(goal + self.home, pace).err();
         self.refusal.is_none()
@@ -123,7 +123,7 @@ impl Link {
         self.open_again(now).map_or_else(News::DroppedOut, News::Back)
     }
 
-    fn open_again(&mut self, now: Time) -> Result<Option<Pose>> {
+    fn open_again(&mut self, now: Time) -> Result<Option<MotorAngles>> {
         let mut driver = (self.connect)()?;
         if now >= self.next_clearing && driver.alarm().is_some_and(|alarm| alarm.has_shut_down) {
             self.next_clearing = now + REST;
@@ -135,7 +135,7 @@ impl Link {
     }
 }
 
-fn impossible(Pose { pan, tilt }: Pose) -> Error {
+fn impossible(MotorAngles { pan, tilt }: MotorAngles) -> Error {
     anyhow!(
         "it reports an impossible pose, pan {pan:.0}° and tilt {tilt:.0}°; \
          check its motors and their cables, and a VISCA camera's `units_per_degree`"
@@ -143,7 +143,7 @@ fn impossible(Pose { pan, tilt }: Pose) -> Error {
 }
 
 /// Refuses a head that was found shut down, or where it cannot be.
-fn describe(driver: &dyn Driver, home: Pose) -> Result<Description> {
+fn describe(driver: &dyn Driver, home: MotorAngles) -> Result<Description> {
     if let Some(alarm) = driver.alarm().filter(|alarm| alarm.has_shut_down) {
         bail!(alarm.cause);
     }

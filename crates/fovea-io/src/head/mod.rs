@@ -28,7 +28,7 @@ pub use address::HeadAddress;
 use anyhow::{Context, Result, anyhow, ensure};
 use driver::{Connect, Grid, Pace, SLOW_SPEED, Whereabouts, axes, from_axes};
 use fovea_core::fault::NeedsPerson;
-use fovea_core::geometry::{Dynamics, Limits, Pose, Time};
+use fovea_core::geometry::{Dynamics, Limits, MotorAngles, Time};
 use link::{Link, News};
 use log::{info, warn};
 pub use settings::HeadSettings;
@@ -44,21 +44,21 @@ pub struct Head {
     limits: Limits,
     travel: Limits,
     grid: Grid,
-    start: Pose,
+    start: MotorAngles,
     period: f64,
     dynamics: Dynamics,
     hold: bool,
     /// The last pose asked for, within the limits, and when.
-    wanted: Pose,
+    wanted: MotorAngles,
     clock: Option<Time>,
     /// Where the head is being led. It trails `wanted` after a fault, and lies beyond the limits if the head does.
-    led: Pose,
+    led: MotorAngles,
     /// `led`, as the device rounds it.
-    held: Pose,
+    held: MotorAngles,
     /// Where the present connection found the head.
-    found: Pose,
+    found: MotorAngles,
     /// Where a brake has stopped it.
-    braked_at: Option<Pose>,
+    braked_at: Option<MotorAngles>,
     stall: Stall,
     trouble: Option<String>,
     powered: bool,
@@ -85,7 +85,7 @@ impl Head {
         let start = match description.whereabouts {
             Whereabouts::Measured(pose) => pose,
             Whereabouts::Commanded(pose) => limits.nearest(pose),
-            Whereabouts::Unknown => limits.nearest(Pose::HOME),
+            Whereabouts::Unknown => limits.nearest(MotorAngles::HOME),
         };
         Ok(Self {
             name: settings.address.to_string(),
@@ -115,7 +115,7 @@ impl Head {
     }
 
     /// Where the head was found, which may be beyond the limits; or home if it cannot tell.
-    pub fn start(&self) -> Pose {
+    pub fn start(&self) -> MotorAngles {
         self.start
     }
 
@@ -138,7 +138,7 @@ impl Head {
     /// Call it every [`Self::period`], even with the same pose. A pose that is not finite repeats the last one.
     ///
     /// It waits for no reply. Only an attempt to reconnect waits, for up to about a second.
-    pub fn command(&mut self, pose: Pose, now: Time) -> Pose {
+    pub fn command(&mut self, pose: MotorAngles, now: Time) -> MotorAngles {
         let (elapsed, before) = (self.tick(now), self.wanted);
         if pose.pan.is_finite() && pose.tilt.is_finite() {
             self.wanted = self.limits.nearest(pose);
@@ -151,13 +151,13 @@ impl Head {
     }
 
     /// In place of [`Self::command`], keeps the head where it is, even one that was catching up or coming in.
-    pub fn brake(&mut self, now: Time) -> Pose {
+    pub fn brake(&mut self, now: Time) -> MotorAngles {
         let elapsed = self.tick(now);
         if self.listen(now) {
             self.braked_at = self.braked_at.or_else(|| self.braking_place());
             match self.braked_at {
                 Some(place) => self.stay_at(place),
-                None => self.lead(Pose::HOME, elapsed),
+                None => self.lead(MotorAngles::HOME, elapsed),
             }
         }
         self.stall.reached(self.held)
@@ -185,7 +185,7 @@ impl Head {
     }
 
     fn park_waiting(mut self, mut wait: impl FnMut(f64)) -> Result<()> {
-        let home = self.limits.nearest(Pose::HOME);
+        let home = self.limits.nearest(MotorAngles::HOME);
         let seconds = (home - self.led).magnitude() / SLOW_SPEED + self.dynamics.delay + SETTLING;
         // Wanting home from the outset leaves the head trailing it, which it makes up at the slow speed.
         self.wanted = home;
@@ -222,7 +222,7 @@ impl Head {
         }
     }
 
-    fn compare(&mut self, measured: Pose, now: Time) -> bool {
+    fn compare(&mut self, measured: MotorAngles, now: Time) -> bool {
         let is_far_out = (measured - self.limits.nearest(measured)).magnitude() > stall::FAR;
         if is_far_out && !self.limits.contains(self.led) {
             self.led = measured;
@@ -242,7 +242,7 @@ impl Head {
     }
 
     /// Sends the next goal. The head follows the caller's own `stride`, and makes up any lag at the slow speed.
-    fn lead(&mut self, stride: Pose, elapsed: f64) {
+    fn lead(&mut self, stride: MotorAngles, elapsed: f64) {
         let pace = if self.limits.contains(self.led) { Pace::Prompt } else { Pace::Slow };
         let next = from_axes([0, 1].map(|axis| {
             let reach = SLOW_SPEED * elapsed + if pace == Pace::Prompt { axes(stride)[axis].abs() } else { 0.0 };
@@ -251,7 +251,7 @@ impl Head {
         }));
         // An axis far beyond the limits makes for home. Were its report false, the nearest limit is the worst guess.
         let beyond = axes(self.led - self.limits.nearest(self.led)).map(|excess| excess.abs() > stall::FAR);
-        let goal = from_axes([0, 1].map(|axis| axes(if beyond[axis] { Pose::HOME } else { next })[axis]));
+        let goal = from_axes([0, 1].map(|axis| axes(if beyond[axis] { MotorAngles::HOME } else { next })[axis]));
         let goal = self.grid.nearest(self.limits.nearest(goal), self.limits);
         self.powered = true;
         if self.link.send(goal, pace) {
@@ -260,7 +260,7 @@ impl Head {
     }
 
     /// A pose beyond the limits is believed only once the head has been seen to move from it.
-    fn braking_place(&self) -> Option<Pose> {
+    fn braking_place(&self) -> Option<MotorAngles> {
         if self.limits.contains(self.led) {
             return Some(self.grid.nearest(self.stall.reached(self.held), self.limits));
         }
@@ -268,7 +268,7 @@ impl Head {
         Some(self.grid.nearest(measured, self.travel))
     }
 
-    fn stay_at(&mut self, place: Pose) {
+    fn stay_at(&mut self, place: MotorAngles) {
         let within = self.limits.nearest(place);
         // The grid's arithmetic can leave a pose at a limit a hair beyond it.
         let (held, pace) =

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use embedded_hal::i2c::I2c;
 use fovea_core::fault::NeedsPerson;
-use fovea_core::geometry::Pose;
+use fovea_core::geometry::MotorAngles;
 use pwm_pca9685::Channel;
 
 use super::HeadSettings;
@@ -108,7 +108,7 @@ impl<B: I2c + Send> Driver for Pca9685<B> {
         self.description
     }
 
-    fn send(&mut self, goal: Pose, _: Pace) -> Result<()> {
+    fn send(&mut self, goal: MotorAngles, _: Pace) -> Result<()> {
         if !self.engaged {
             self.engage()?;
         }

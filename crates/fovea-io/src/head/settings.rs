@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use anyhow::Context;
-use fovea_core::geometry::{Limits, Pose};
+use fovea_core::geometry::{Limits, MotorAngles};
 use log::warn;
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +28,7 @@ pub struct HeadSettings {
     #[serde(with = "ranges")]
     pub limits: Limits,
     /// Home, in degrees from the middle of the servos' own travel.
-    pub home: Option<Pose>,
+    pub home: Option<MotorAngles>,
     /// Keep the motors powered after parking.
     pub hold: bool,
     pub baud: Option<u32>,
@@ -168,7 +168,7 @@ impl HeadSettings {
 mod ranges {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    use super::{Limits, Pose, SAFE_LIMITS};
+    use super::{Limits, MotorAngles, SAFE_LIMITS};
 
     #[derive(Serialize, Deserialize)]
     #[serde(default, deny_unknown_fields)]
@@ -195,6 +195,6 @@ mod ranges {
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Limits, D::Error> {
         let Ranges { pan, tilt } = Ranges::deserialize(deserializer)?;
-        Ok(Limits { min: Pose::new(pan[0], tilt[0]), max: Pose::new(pan[1], tilt[1]) })
+        Ok(Limits { min: MotorAngles::new(pan[0], tilt[0]), max: MotorAngles::new(pan[1], tilt[1]) })
     }
 }

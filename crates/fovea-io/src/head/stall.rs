@@ -1,6 +1,6 @@
 //! Notices a head that takes its commands and does not move.
 
-use fovea_core::geometry::{Pose, Time};
+use fovea_core::geometry::{MotorAngles, Time};
 
 use super::driver::{axes, from_axes};
 
@@ -14,7 +14,7 @@ const PATIENCE: f64 = 1.0;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Stall {
     axes: [Axis; 2],
-    last_measured: Option<Pose>,
+    last_measured: Option<MotorAngles>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,7 +27,7 @@ struct Axis {
 
 impl Stall {
     /// Takes in a measurement. Returns the name of an axis that has just outlasted the patience, once more or anew.
-    pub fn observe(&mut self, goal: Pose, measured: Pose, now: Time) -> Option<&'static str> {
+    pub fn observe(&mut self, goal: MotorAngles, measured: MotorAngles, now: Time) -> Option<&'static str> {
         self.last_measured = Some(measured);
         let mut overdue = None;
         for (index, (axis, name)) in self.axes.iter_mut().zip(["pan", "tilt"]).enumerate() {
@@ -43,7 +43,7 @@ impl Stall {
         overdue
     }
 
-    pub fn last_measured(&self) -> Option<Pose> {
+    pub fn last_measured(&self) -> Option<MotorAngles> {
         self.last_measured
     }
 
@@ -52,7 +52,7 @@ impl Stall {
     }
 
     /// `goal`, except that a stuck axis is where it stuck.
-    pub fn reached(&self, goal: Pose) -> Pose {
+    pub fn reached(&self, goal: MotorAngles) -> MotorAngles {
         from_axes([0, 1].map(|index| if self.axes[index].stuck { self.axes[index].resting } else { axes(goal)[index] }))
     }
 }

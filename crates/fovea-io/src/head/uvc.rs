@@ -1,7 +1,7 @@
 //! A webcam's own motors, through V4L2's absolute pan and tilt controls.
 
 use anyhow::{Context, Result, ensure};
-use fovea_core::geometry::{Dynamics, Limits, Pose};
+use fovea_core::geometry::{Dynamics, Limits, MotorAngles};
 
 use super::driver::{Description, Driver, Grid, Heard, Pace, Whereabouts, axes, from_axes};
 
@@ -43,7 +43,7 @@ impl<C: Controls> Uvc<C> {
     }
 }
 
-fn pose(values: [i32; 2]) -> Pose {
+fn pose(values: [i32; 2]) -> MotorAngles {
     from_axes(values.map(|value| f64::from(value) / ARC_SECONDS))
 }
 
@@ -62,7 +62,7 @@ impl<C: Controls> Driver for Uvc<C> {
         }
     }
 
-    fn send(&mut self, goal: Pose, _: Pace) -> Result<()> {
+    fn send(&mut self, goal: MotorAngles, _: Pace) -> Result<()> {
         let values = axes(goal).map(|angle| (angle * ARC_SECONDS).round() as i32);
         if self.sent != Some(values) {
             self.controls.set([0, 1].map(|axis| (CONTROLS[axis], values[axis])))?;

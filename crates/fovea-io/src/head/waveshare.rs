@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use fovea_core::geometry::{Dynamics, Limits, Pose};
+use fovea_core::geometry::{Dynamics, Limits, MotorAngles};
 use log::info;
 use serde::Deserialize;
 
@@ -11,9 +11,9 @@ use super::driver::{Description, Driver, Grid, Heard, Pace, SLOW_SPEED, Whereabo
 use super::wire::{TRIES, Wire};
 
 pub const BAUD: u32 = 115_200;
-const TRAVEL: Limits = Limits { min: Pose::new(-179.0, -30.0), max: Pose::new(180.0, 90.0) };
+const TRAVEL: Limits = Limits { min: MotorAngles::new(-179.0, -30.0), max: MotorAngles::new(180.0, 90.0) };
 /// A servo that the board has not read yet, or cannot read, shows as a pan of −179.96° or a tilt of 179.96°.
-const POSSIBLE: Limits = Limits { min: Pose::new(-179.9, -90.0), max: Pose::new(180.1, 135.0) };
+const POSSIBLE: Limits = Limits { min: MotorAngles::new(-179.9, -90.0), max: MotorAngles::new(180.1, 135.0) };
 
 /// Ends any half-sent line, says that the module is a pan-tilt (or it reports no angles), and asks for a report.
 const GREET: &str = "\n{\"T\":4,\"cmd\":2}\n{\"T\":130}\n";
@@ -34,7 +34,7 @@ const AGREEMENT: f64 = 2.0;
 pub struct Waveshare<W> {
     wire: W,
     inbox: Vec<u8>,
-    found: Pose,
+    found: MotorAngles,
     engaged: bool,
 }
 
@@ -66,8 +66,8 @@ fn greet(wire: &mut impl Wire, tries: usize) -> Result<bool> {
 }
 
 /// The board answers all that is waiting before it reads its servos, so its first reports are passed over.
-fn first_pose(wire: &mut impl Wire) -> Result<Option<Pose>> {
-    let mut previous: Option<Pose> = None;
+fn first_pose(wire: &mut impl Wire) -> Result<Option<MotorAngles>> {
+    let mut previous: Option<MotorAngles> = None;
     wire.ask(GREET.as_bytes(), POSE_TRIES, |inbox| {
         let pose = latest_report(inbox).filter(|&pose| POSSIBLE.contains(pose))?;
         previous.replace(pose).filter(|&before| (before - pose).magnitude() < AGREEMENT).map(|_| pose)
@@ -75,7 +75,7 @@ fn first_pose(wire: &mut impl Wire) -> Result<Option<Pose>> {
 }
 
 /// Takes every whole line out of `inbox`. Echoes, logs and damaged lines are passed over.
-fn latest_report(inbox: &mut Vec<u8>) -> Option<Pose> {
+fn latest_report(inbox: &mut Vec<u8>) -> Option<MotorAngles> {
     #[derive(Deserialize)]
     struct Report {
         #[serde(rename = "T")]
@@ -87,7 +87,7 @@ fn latest_report(inbox: &mut Vec<u8>) -> Option<Pose> {
     let lines = inbox[..whole].rsplit(|&byte| byte == b'\n').filter(|line| !line.is_empty());
     let report = lines.filter_map(|line| serde_json::from_slice::<Report>(line).ok()).find(|r| r.kind == REPORT);
     inbox.drain(..whole.max(inbox.len().saturating_sub(LONGEST_LINE)));
-    report.map(|report| Pose::new(report.pan, report.tilt))
+    report.map(|report| MotorAngles::new(report.pan, report.tilt))
 }
 
 pub(super) fn move_line([x, y]: [i32; 2], pace: Pace) -> String {
@@ -112,7 +112,7 @@ impl<W: Wire> Driver for Waveshare<W> {
         }
     }
 
-    fn send(&mut self, goal: Pose, pace: Pace) -> Result<()> {
+    fn send(&mut self, goal: MotorAngles, pace: Pace) -> Result<()> {
         let whole = axes(goal).map(|angle| angle.round() as i32);
         let torque = if self.engaged { "" } else { TORQUE_ON };
         self.wire.send((move_line(whole, pace) + torque + ASK).as_bytes())?;

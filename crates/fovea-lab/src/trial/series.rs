@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use fovea_core::geometry::{Limits, Pixel, Pose, Time};
+use fovea_core::geometry::{Pixel, Pose, Reach, Time};
 use fovea_robot::logbook::messages::{Trial, Verdict};
 use fovea_robot::overlay::{self, Overlay};
 use fovea_robot::robot::Moment;
@@ -49,7 +49,7 @@ struct Attempt {
 }
 
 pub struct Series {
-    reach: Limits,
+    reach: Reach,
     plan: Plan,
     number: u32,
     stage: Stage,

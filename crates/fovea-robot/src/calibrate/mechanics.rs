@@ -1,7 +1,7 @@
 //! The mount and the delay, from the commands and the rotations that followed them.
 
 use anyhow::{Context, Result, ensure};
-use fovea_core::geometry::{Limits, Pose, Time};
+use fovea_core::geometry::{Backlash, Limits, MotorAngles, Pose, Scale, Time};
 use fovea_track::gaze::{Direction, Mount, orientation};
 use nalgebra::{Matrix2, Matrix3x2, Rotation3, Vector2, Vector3};
 
@@ -25,7 +25,7 @@ pub type Turn = (Time, Rotation3<f64>);
 /// What the head was held at, in order of time, and when the reference frame was taken.
 #[derive(Clone, Copy)]
 pub struct Commands<'a> {
-    pub log: &'a [(Time, Pose)],
+    pub log: &'a [(Time, MotorAngles)],
     pub reference: Time,
 }
 
@@ -73,12 +73,12 @@ impl Mechanics {
     }
 
     /// The head's own angles, less its slack, in a frame turned by `turn` from the reference, taken at `reference`.
-    pub fn motors(&self, reference: Pose, turn: Rotation3<f64>) -> Pose {
+    pub fn motors(&self, reference: MotorAngles, turn: Rotation3<f64>) -> MotorAngles {
         let axis = Direction(self.attitude(reference) * turn * Vector3::z());
         self.mount.motors(axis.bearing_near(self.mount.pose(reference)) - Pose::new(0.0, self.elevation))
     }
 
-    fn attitude(&self, shafts: Pose) -> Rotation3<f64> {
+    fn attitude(&self, shafts: MotorAngles) -> Rotation3<f64> {
         orientation(self.mount.pose(shafts) + Pose::new(0.0, self.elevation), self.mount.roll)
     }
 
@@ -92,7 +92,7 @@ impl Mechanics {
     }
 
     fn from_parameters(swapped: bool, [pan, tilt, roll, elevation, play_a, play_b, delay]: [f64; 7]) -> Self {
-        let (scale, backlash) = (Pose::new(pan, tilt), Pose::new(play_a.abs(), play_b.abs()));
+        let (scale, backlash) = (Scale::new(pan, tilt), Backlash::new(play_a.abs(), play_b.abs()));
         let mount = Mount { swapped, scale, roll: wrapped(roll), backlash };
         Self { mount, delay: delay.abs(), elevation, error: 0.0 }
     }
@@ -114,7 +114,7 @@ fn first_guess(commands: Commands<'_>, turns: &[Turn]) -> Option<(f64, Matrix3x2
     let regress = |delay: f64| {
         let (mut moments, mut products) = (Matrix2::zeros(), Matrix3x2::zeros());
         for (time, turn) in turns {
-            let Pose { pan, tilt } = between(commands.log, *time + -delay) - origin;
+            let MotorAngles { pan, tilt } = between(commands.log, *time + -delay) - origin;
             moments += Vector2::new(pan, tilt) * Vector2::new(pan, tilt).transpose();
             products += degrees(turn) * Vector2::new(pan, tilt).transpose();
         }
@@ -136,16 +136,16 @@ fn check_both_move(axes: Matrix3x2<f64>) -> Result<()> {
 }
 
 /// The path of the gears' far side, which moves only once the slack is taken up.
-fn through_gears(log: &[(Time, Pose)], backlash: Pose) -> Vec<(Time, Pose)> {
-    let follow = |shafts: &mut Pose, &(time, motors): &(Time, Pose)| {
-        *shafts = Limits { min: motors - backlash * 0.5, max: motors + backlash * 0.5 }.nearest(*shafts);
+fn through_gears(log: &[(Time, MotorAngles)], backlash: Backlash) -> Vec<(Time, MotorAngles)> {
+    let follow = |shafts: &mut MotorAngles, &(time, motors): &(Time, MotorAngles)| {
+        *shafts = backlash.around(motors).nearest(*shafts);
         Some((time, *shafts))
     };
     log.iter().scan(log[0].1, follow).collect()
 }
 
 /// The pose at `time` along a path that is not empty.
-pub fn between(path: &[(Time, Pose)], time: Time) -> Pose {
+pub fn between(path: &[(Time, MotorAngles)], time: Time) -> MotorAngles {
     let next = path.partition_point(|&(at, _)| at <= time);
     let (start, from) = path[next.saturating_sub(1)];
     match path.get(next) {

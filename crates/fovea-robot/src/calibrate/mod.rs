@@ -14,7 +14,7 @@ mod speed;
 mod tests;
 
 use anyhow::{Context, Result, ensure};
-use fovea_core::geometry::{Pose, Size, Time};
+use fovea_core::geometry::{MotorAngles, Size, Time};
 use fovea_core::picture::Picture;
 use fovea_track::gaze::{Dynamics, Lens, Mount};
 use serde::Serialize;
@@ -94,7 +94,7 @@ impl Calibrator {
     }
 
     /// `commands` are the poses that the head was held at, in order of time.
-    pub fn finish(self, commands: &[(Time, Pose)]) -> Result<Measured> {
+    pub fn finish(self, commands: &[(Time, MotorAngles)]) -> Result<Measured> {
         let (_, size, reference) = self.reference.filter(|_| !commands.is_empty()).context(TOO_FEW_FRAMES)?;
         let leaps = self.routine.leaps();
         ensure!(self.frames.partition_point(|(time, _)| *time < leaps[0].start) >= FEWEST_FRAMES, TOO_FEW_FRAMES);

@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_PI_2, PI};
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
-use fovea_core::geometry::{Limits, Pose, Time};
+use fovea_core::geometry::{Limits, MotorAngles, Time};
 use fovea_track::gaze::Dynamics;
 
 /// Degrees to each side of the middle, where the limits allow; and the fewest that will do.
@@ -44,8 +44,8 @@ const TAKE_UP: [[f64; 2]; 2] = [[-0.4, -0.4], [0.0, 0.0]];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Move {
-    pub from: Pose,
-    pub to: Pose,
+    pub from: MotorAngles,
+    pub to: MotorAngles,
     pub start: Time,
     seconds: f64,
 }
@@ -60,16 +60,16 @@ pub struct Routine {
 
 impl Routine {
     /// Time zero is its start, with the head at `start`.
-    pub fn new(start: Pose, limits: Limits, usual: Dynamics) -> Result<Self> {
+    pub fn new(start: MotorAngles, limits: Limits, usual: Dynamics) -> Result<Self> {
         let room = (limits.max - limits.min) * 0.5;
         ensure!(
             room.pan.min(room.tilt) >= LEAST_REACH,
             "the head's limits leave no room to calibrate: pan and tilt each need {}° of travel",
             2.0 * LEAST_REACH
         );
-        let reach = Pose::new(room.pan.min(REACH), room.tilt.min(REACH));
-        let middle = Limits { min: limits.min + reach, max: limits.max - reach }.nearest(Pose::HOME);
-        let place = |[pan, tilt]: [f64; 2]| middle + Pose::new(pan * reach.pan, tilt * reach.tilt);
+        let reach = MotorAngles::new(room.pan.min(REACH), room.tilt.min(REACH));
+        let middle = Limits { min: limits.min + reach, max: limits.max - reach }.nearest(MotorAngles::HOME);
+        let place = |[pan, tilt]: [f64; 2]| middle + MotorAngles::new(pan * reach.pan, tilt * reach.tilt);
         let speed = GENTLE.min(usual.speed / 2.0).max(GENTLE * 0.8);
 
         let first = Move { from: start, to: start, start: Time(0.0), seconds: 0.0 };
@@ -82,7 +82,7 @@ impl Routine {
         Ok(routine)
     }
 
-    fn go(&mut self, to: Pose, peak_speed: f64, pause: f64) {
+    fn go(&mut self, to: MotorAngles, peak_speed: f64, pause: f64) {
         let from = self.moves[self.moves.len() - 1].to;
         let seconds = FRAC_PI_2 * (to - from).magnitude() / peak_speed;
         self.moves.push(Move { from, to, start: self.end, seconds });
@@ -94,7 +94,7 @@ impl Routine {
     }
 
     /// The command for `now`, in the head's own degrees.
-    pub fn pose(&self, now: Time) -> Pose {
+    pub fn pose(&self, now: Time) -> MotorAngles {
         let Move { from, to, start, seconds } =
             self.moves[self.moves.partition_point(|next| next.start <= now).saturating_sub(1)];
         let elapsed = (now - start).max(0.0);

@@ -1,6 +1,6 @@
 //! What a few leaps show of a head's top speed.
 
-use fovea_core::geometry::{Pose, Time};
+use fovea_core::geometry::{MotorAngles, Time};
 
 use super::routine::Move;
 
@@ -10,8 +10,8 @@ const TIMED: [f64; 2] = [0.25, 0.75];
 const FAST: f64 = 180.0;
 
 /// The speed that the slower motor was seen to keep up; or `usual`, where the leaps do not speak against it.
-pub fn top_speed(usual: f64, leaps: &[Move], seen: &[(Time, Pose)]) -> f64 {
-    let of_axis = |axis: fn(Pose) -> f64| {
+pub fn top_speed(usual: f64, leaps: &[Move], seen: &[(Time, MotorAngles)]) -> f64 {
+    let of_axis = |axis: fn(MotorAngles) -> f64| {
         // Too few frames can only make a leap look slower, so the fastest is the truest.
         let shown = leaps.iter().filter_map(|leap| mid_speed(leap, axis, seen)).reduce(f64::max);
         shown.map_or(usual, |shown| if shown >= FAST { shown.max(usual) } else { shown })
@@ -20,7 +20,7 @@ pub fn top_speed(usual: f64, leaps: &[Move], seen: &[(Time, Pose)]) -> f64 {
 }
 
 /// Degrees a second over the middle of a leap.
-fn mid_speed(leap: &Move, axis: fn(Pose) -> f64, seen: &[(Time, Pose)]) -> Option<f64> {
+fn mid_speed(leap: &Move, axis: fn(MotorAngles) -> f64, seen: &[(Time, MotorAngles)]) -> Option<f64> {
     let length = axis(leap.to - leap.from);
     let crossing = |share: f64| {
         seen.array_windows().find_map(|&[(start, from), (end, to)]| {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fovea_core::geometry::{Limits, Pixel};
+use fovea_core::geometry::{AngularRate, Backlash, Limits, MotorAngles, Pixel, Pose, Scale};
 use fovea_track::gaze::{Distortion, Rig};
 use image::{Rgb, RgbImage};
 use rand::rngs::SmallRng;
@@ -42,24 +42,24 @@ fn random_rig(seed: u64) -> (Setup, f64) {
     let mut random = SmallRng::seed_from_u64(seed);
     let mut pick = |low: f64, high: f64| random.random_range(low..high);
     let mut scale = || pick(0.6, 1.5).copysign(pick(-1.0, 1.0));
-    let scale = Pose::new(scale(), scale());
+    let scale = Scale::new(scale(), scale());
     let roll = 90.0 * pick(0.0, 4.0).floor() + pick(-15.0, 15.0);
     let mount =
-        Mount { swapped: pick(0.0, 1.0) < 0.5, scale, roll, backlash: Pose::new(pick(0.0, 2.0), pick(0.0, 2.0)) };
+        Mount { swapped: pick(0.0, 1.0) < 0.5, scale, roll, backlash: Backlash::new(pick(0.0, 2.0), pick(0.0, 2.0)) };
     let mut lens = Lens::pinhole(Size::new(320, if pick(0.0, 1.0) < 0.5 { 180 } else { 240 }), pick(40.0, 95.0));
     lens.centre = Pixel::new(lens.centre.x + pick(-4.0, 4.0) as f32, lens.centre.y + pick(-4.0, 4.0) as f32);
     if pick(0.0, 1.0) < 0.5 {
         lens.distortion = Distortion::Equidistant { k: [pick(0.05, 0.3), 0.05, 0.0, 0.0] };
     }
     let dynamics = Dynamics { delay: pick(0.03, 0.3), speed: pick(50.0, 400.0), acceleration: pick(1500.0, 6000.0) };
-    let mut setup = Setup { start: Pose::new(pick(-20.0, 20.0), pick(-20.0, 20.0)), seed, ..small_rig() };
+    let mut setup = Setup { start: MotorAngles::new(pick(-20.0, 20.0), pick(-20.0, 20.0)), seed, ..small_rig() };
     setup.rig = Rig { lens, mount, dynamics, ..setup.rig };
     (setup.sensor.exposure, setup.sensor.noise) = (pick(0.003, 0.02), pick(1.0, 6.0) as f32);
     (setup, pick(12.0, 30.0))
 }
 
 /// Stands between the commands and the motors.
-type Obey = fn(Pose) -> Pose;
+type Obey = fn(MotorAngles) -> MotorAngles;
 
 fn run(setup: Setup, posters: Vec<Poster>, fps: f64, obey: Obey) -> Result<Measured> {
     run_knowing(None, setup, posters, fps, obey)
@@ -91,13 +91,13 @@ fn run_knowing(lens: Option<Lens>, setup: Setup, posters: Vec<Poster>, fps: f64,
 /// half a period, and its servos' own lag.
 fn true_lag(mut setup: Setup) -> f64 {
     const RATE: f64 = 15.0;
-    (setup.rig.mount, setup.start) = (Mount::default(), Pose::HOME);
+    (setup.rig.mount, setup.start) = (Mount::default(), MotorAngles::HOME);
     let (mut world, mut lags) = (World::new(setup, Vec::new()), Vec::new());
     for step in 0..400 {
         let now = Time(f64::from(step) * PERIOD / 4.0);
         world.run_until(now);
         if step % 4 == 0 {
-            world.command(Pose::new(RATE * now.0, 0.0));
+            world.command(MotorAngles::new(RATE * now.0, 0.0));
         }
         lags.push(now.0 - world.pose().pan / RATE);
     }
@@ -181,14 +181,14 @@ fn a_blank_scene_is_refused() {
 #[test]
 fn a_dead_head_and_a_dead_motor_are_refused() {
     let scene = wall(clutter(2));
-    assert!(refusal(small_rig(), vec![scene.clone()], |_| Pose::HOME).contains("did not move with the head;"));
-    assert!(refusal(small_rig(), vec![scene], |pose| Pose::new(pose.pan, 0.0)).contains("tilt motor"));
+    assert!(refusal(small_rig(), vec![scene.clone()], |_| MotorAngles::HOME).contains("did not move with the head;"));
+    assert!(refusal(small_rig(), vec![scene], |pose| MotorAngles::new(pose.pan, 0.0)).contains("tilt motor"));
 }
 
 #[test]
 fn a_scene_or_a_base_that_moves_by_itself_is_refused() {
     let scene = wall(clutter(3));
-    let drifting = scene.clone().along(Path { rate: Pose::new(1.0, 0.0), ..Path::default() });
+    let drifting = scene.clone().along(Path { rate: AngularRate::new(1.0, 0.0), ..Path::default() });
     assert!(refusal(small_rig(), vec![drifting], |pose| pose).contains("while the head is at rest"));
     let nudged = Setup { base: Base { yaw_rate: 0.7, vibration: 0.0, from: Time(8.0) }, ..small_rig() };
     assert!(refusal(nudged, vec![scene], |pose| pose).contains("moves by itself"));
@@ -199,13 +199,13 @@ fn an_animal_that_wanders_through_the_scene_does_no_harm() {
     let animal = Poster::new(&image::imageops::thumbnail(&clutter(5), 150, 150).try_into().unwrap(), 20.0);
     let animal = animal.along(Path { sway: Pose::new(15.0, 5.0), ..Path::default() });
     let found = run(small_rig(), vec![wall(clutter(4)), animal], 12.0, |pose| pose).unwrap();
-    assert!((found.mount.scale - Pose::new(1.0, 1.0)).magnitude() < 0.03, "{found:?}");
+    assert!((found.mount.scale - Scale::new(1.0, 1.0)).magnitude() < 0.03, "{found:?}");
 }
 
 #[test]
 fn the_moves_fit_tight_or_lopsided_limits() {
-    let limits = Limits { min: Pose::new(30.0, -3.0), max: Pose::new(90.0, 4.0) };
+    let limits = Limits { min: MotorAngles::new(30.0, -3.0), max: MotorAngles::new(90.0, 4.0) };
     let routine = Routine::new(limits.min, limits, USUAL).unwrap();
     assert!((0..3000).map(|tick| routine.pose(Time(f64::from(tick) / 100.0))).all(|pose| limits.contains(pose)));
-    assert!(Routine::new(Pose::HOME, Limits::symmetric(20.0, 1.0), USUAL).is_err());
+    assert!(Routine::new(MotorAngles::HOME, Limits::symmetric(20.0, 1.0), USUAL).is_err());
 }

@@ -36,7 +36,7 @@ impl Pose {
 
 impl From<gaze::Motion> for Motion {
     fn from(motion: gaze::Motion) -> Self {
-        Self { pose: motion.pose.into(), rate: motion.rate.into() }
+        Self { pose: motion.pose.into(), rate: Pose { pan: motion.rate.pan, tilt: motion.rate.tilt } }
     }
 }
 
@@ -69,7 +69,7 @@ impl Step {
             first: moment.is_first,
             decision: (&moment.decision).into(),
             follows: response.follows,
-            command: response.command.map(Pose::from),
+            command: response.command.map(|geometry::MotorAngles { pan, tilt }| Pose { pan, tilt }),
             deciding: moment.deciding,
             delay: response.delay,
             taught: moment.lesson.is_some(),
@@ -78,7 +78,10 @@ impl Step {
 
     /// What the tracker was shown, given the frame.
     pub fn sight(&self, picture: Picture<'static>) -> gaze::Sight<'static> {
-        let head = gaze::Motion { pose: self.head.pose.into(), rate: self.head.rate.into() };
+        let head = gaze::Motion {
+            pose: self.head.pose.into(),
+            rate: geometry::AngularRate::new(self.head.rate.pan, self.head.rate.tilt),
+        };
         let odometry = self.odometry.map(|Odometry { yaw, pitch, roll }| gaze::Odometry { yaw, pitch, roll });
         gaze::Sight { picture, time: Time(self.time), head, odometry }
     }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
-use fovea_core::geometry::{Pose, Time};
+use fovea_core::geometry::{MotorAngles, Pose, Time};
 use fovea_io::head::Head;
 use fovea_track::gaze::{Aim, Motion, Rig, Steering};
 use log::info;
@@ -12,6 +12,9 @@ use super::Clock;
 use super::stop::{Stop, Worker, lock};
 
 /// What the loop needs of a head, real or simulated. The methods are those of [`Head`].
+///
+/// Its poses are [nominal](MotorAngles::nominal_pose): those of a camera that is mounted squarely on the head. The rig's
+/// mount makes up for one that is not.
 pub trait Motors: Send {
     fn start(&self) -> Pose;
     fn period(&self) -> f64;
@@ -28,7 +31,7 @@ pub trait Motors: Send {
 
 impl Motors for Head {
     fn start(&self) -> Pose {
-        Head::start(self)
+        Head::start(self).nominal_pose()
     }
 
     fn period(&self) -> f64 {
@@ -36,7 +39,7 @@ impl Motors for Head {
     }
 
     fn command(&mut self, motors: Pose, now: Time) -> Pose {
-        Head::command(self, motors, now)
+        Head::command(self, MotorAngles::from_nominal(motors), now).nominal_pose()
     }
 
     fn park(self: Box<Self>) -> Result<()> {
@@ -44,7 +47,7 @@ impl Motors for Head {
     }
 
     fn brake(&mut self, _: Pose, now: Time) -> Pose {
-        Head::brake(self, now)
+        Head::brake(self, now).nominal_pose()
     }
 
     fn leave_holding(self: Box<Self>) {
@@ -60,19 +63,19 @@ pub(super) struct Drive {
 struct Helm {
     rig: Rig,
     steering: Steering,
-    /// The last command, and where it left the head, in the head's own degrees.
-    command: Pose,
-    held: Pose,
+    /// The last command, and where it left the head.
+    command: MotorAngles,
+    held: MotorAngles,
     is_braked: bool,
 }
 
 impl Helm {
-    fn new(rig: Rig, start: Pose, now: Time) -> Self {
+    fn new(rig: Rig, start: MotorAngles, now: Time) -> Self {
         Self { rig, steering: Steering::new(rig, start, now), command: start, held: start, is_braked: false }
     }
 
     /// A brake cuts the trajectory short, with no slowing down. The next one starts from rest.
-    fn next_command(&mut self, brake: bool, now: Time) -> Pose {
+    fn next_command(&mut self, brake: bool, now: Time) -> MotorAngles {
         if brake && !self.is_braked {
             self.command = self.held;
         }
@@ -85,7 +88,7 @@ impl Helm {
         self.command
     }
 
-    fn held_at(&mut self, motors: Pose) {
+    fn held_at(&mut self, motors: MotorAngles) {
         self.held = motors;
         if self.is_braked {
             self.command = motors;
@@ -97,7 +100,7 @@ impl Helm {
 impl Drive {
     /// The head brakes or parks as soon as `halt` says so, whatever perception is doing.
     pub fn start(mut head: Box<dyn Motors>, rig: Rig, clock: Clock, halt: Stop) -> Result<Self> {
-        let helm = Arc::new(Mutex::new(Helm::new(rig, head.start(), clock.now())));
+        let helm = Arc::new(Mutex::new(Helm::new(rig, MotorAngles::from_nominal(head.start()), clock.now())));
         let shared = Arc::clone(&helm);
         let worker = Worker::spawn("head", move |stop| {
             loop {
@@ -106,9 +109,9 @@ impl Drive {
                     return head.park();
                 }
                 // The device may be slow to take a command, so the lock is not held meanwhile.
-                let command = lock(&shared).next_command(is_braked, now);
+                let command = lock(&shared).next_command(is_braked, now).nominal_pose();
                 let held = if is_braked { head.brake(command, now) } else { head.command(command, now) };
-                lock(&shared).held_at(held);
+                lock(&shared).held_at(MotorAngles::from_nominal(held));
                 if is_over {
                     // To park would move it, and to let go would drop the camera.
                     head.leave_holding();
@@ -121,8 +124,8 @@ impl Drive {
         Ok(Self { helm, worker })
     }
 
-    /// Returns the latest command, in the head's own degrees.
-    pub fn aim(&self, aim: Aim) -> Pose {
+    /// Returns the latest command.
+    pub fn aim(&self, aim: Aim) -> MotorAngles {
         let mut helm = lock(&self.helm);
         helm.steering.aim(aim);
         helm.command
@@ -182,7 +185,7 @@ mod tests {
 
     #[test]
     fn a_brake_ends_a_saccade_at_the_next_command_and_the_head_resumes_from_rest() {
-        let mut helm = Helm::new(Setup::default().rig, Pose::HOME, Time(0.0));
+        let mut helm = Helm::new(Setup::default().rig, MotorAngles::HOME, Time(0.0));
         let mut pan = |tick: u32, brake: bool| {
             let now = Time(f64::from(tick) / 100.0);
             helm.steering.aim(Aim::resting(Pose::new(80.0, 0.0), now));

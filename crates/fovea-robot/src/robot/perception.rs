@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
-use fovea_core::geometry::{Pose, Time};
+use fovea_core::geometry::{MotorAngles, Time};
 use fovea_core::retina::{Fixation, Retina};
 use fovea_net::Net;
 use fovea_track::gaze::{Decision, Direction, Rig, Sight, State, Tracker, View};
@@ -46,8 +46,8 @@ pub struct Moment {
 pub struct Response {
     /// Whether the head was free to follow it. It is not while braked, or between trials.
     pub follows: bool,
-    /// The latest command to the motors, in the head's own degrees.
-    pub command: Option<Pose>,
+    /// The latest command to the motors.
+    pub command: Option<MotorAngles>,
     /// Seconds from a live frame's capture to its decision.
     pub delay: Option<f64>,
 }

@@ -1,6 +1,6 @@
 use std::fs;
 
-use fovea_core::geometry::{Limits, Pixel, Pose, Size};
+use fovea_core::geometry::{Limits, MotorAngles, Pixel, Pose, Size};
 use fovea_track::gaze::{Distortion, Dynamics, Lens, Mount};
 use nalgebra::Vector3;
 use proptest::prelude::*;
@@ -265,7 +265,7 @@ fn another_head_inherits_no_wide_limits() {
     let stored = settings("[head]\naddress = 'feetech:a'\nids = [5, 6]\nlimits = { pan = [-90, 90], tilt = [-5, 45] }");
     let stored = stored.unwrap().head;
     let moved = |address: &str| stored.moved_to(address.parse().unwrap());
-    let narrow = Limits { min: Pose::new(-20.0, -5.0), max: Pose::new(20.0, 20.0) };
+    let narrow = Limits { min: MotorAngles::new(-20.0, -5.0), max: MotorAngles::new(20.0, 20.0) };
     assert_eq!(moved("feetech:a"), stored);
     assert_eq!((moved("feetech:b").limits, moved("feetech:b").ids), (narrow, Some([5, 6])));
     assert_eq!((moved("uvc").limits, moved("uvc").ids), (narrow, None));

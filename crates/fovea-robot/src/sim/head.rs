@@ -2,26 +2,26 @@
 
 use std::collections::VecDeque;
 
-use fovea_core::geometry::{Limits, Pose, Time};
-use fovea_track::gaze::{Motion, Rig};
+use fovea_core::geometry::{Limits, MotorAngles, Pose, Time};
+use fovea_track::gaze::{MotorMotion, Rig};
 
 pub(super) struct Servos {
     rig: Rig,
     /// Commands that have not yet taken effect, with the time at which each does.
-    pending: VecDeque<(Time, Pose)>,
-    goal: Pose,
-    motors: Motion,
+    pending: VecDeque<(Time, MotorAngles)>,
+    goal: MotorAngles,
+    motors: MotorMotion,
     /// The far side of the gears.
-    shafts: Pose,
+    shafts: MotorAngles,
 }
 
 impl Servos {
-    pub fn new(rig: Rig, start: Pose) -> Self {
-        Self { rig, pending: VecDeque::new(), goal: start, motors: Motion::resting(start), shafts: start }
+    pub fn new(rig: Rig, start: MotorAngles) -> Self {
+        Self { rig, pending: VecDeque::new(), goal: start, motors: MotorMotion::resting(start), shafts: start }
     }
 
     /// Obeys any command, even one past the limits: keeping to them is the sender's job.
-    pub fn command(&mut self, motors: Pose, now: Time) {
+    pub fn command(&mut self, motors: MotorAngles, now: Time) {
         self.pending.push_back((now + self.rig.dynamics.delay, motors));
     }
 
@@ -30,9 +30,8 @@ impl Servos {
         while let Some((_, goal)) = self.pending.pop_front_if(|(due, _)| *due <= now) {
             self.goal = goal;
         }
-        self.motors = self.motors.chase(Motion::resting(self.goal), seconds, &self.rig.dynamics);
-        let play = self.rig.mount.backlash * 0.5;
-        self.shafts = Limits { min: self.motors.pose - play, max: self.motors.pose + play }.nearest(self.shafts);
+        self.motors = self.motors.chase(MotorMotion::resting(self.goal), seconds, &self.rig.dynamics);
+        self.shafts = self.rig.mount.backlash.around(self.motors.angles).nearest(self.shafts);
     }
 
     /// The camera's true pose.

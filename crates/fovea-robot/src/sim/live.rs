@@ -3,7 +3,7 @@
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use anyhow::Result;
-use fovea_core::geometry::{Pose, Time};
+use fovea_core::geometry::{MotorAngles, Pose, Time};
 use fovea_io::camera::{Camera, Captured, Frame, Next};
 
 use super::{FRAME_PERIOD, HEAD_PERIOD, Path, Poster, Setup, World};
@@ -12,14 +12,14 @@ use crate::robot::{Clock, Devices, Motors};
 /// Keeps a world up with the wall clock.
 struct LiveCamera {
     world: World,
-    commands: Receiver<(Time, Pose)>,
+    commands: Receiver<(Time, MotorAngles)>,
     clock: Clock,
 }
 
 struct LiveHead {
-    commands: Sender<(Time, Pose)>,
+    commands: Sender<(Time, MotorAngles)>,
     clock: Clock,
-    start: Pose,
+    start: MotorAngles,
 }
 
 impl World {
@@ -67,7 +67,7 @@ impl Camera for LiveCamera {
 
 impl Motors for LiveHead {
     fn start(&self) -> Pose {
-        self.start
+        self.start.nominal_pose()
     }
 
     fn period(&self) -> f64 {
@@ -76,7 +76,7 @@ impl Motors for LiveHead {
 
     fn command(&mut self, motors: Pose, _now: Time) -> Pose {
         // Once the camera has gone there is no world left to move.
-        self.commands.send((self.clock.now(), motors)).ok();
+        self.commands.send((self.clock.now(), MotorAngles::from_nominal(motors))).ok();
         motors
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fovea_core::geometry::{Pixel, Pose, Size, Time};
+use fovea_core::geometry::{AngularRate, Pixel, Pose, Size, Time};
 use fovea_core::picture::Picture;
 use fovea_track::gaze::{Direction, Lens, View, orientation};
 use nalgebra::{Matrix3, Rotation3};
@@ -11,8 +11,7 @@ use nalgebra::{Matrix3, Rotation3};
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Path {
     pub start: Pose,
-    /// Degrees a second.
-    pub rate: Pose,
+    pub rate: AngularRate,
     /// The reach of a slow figure of eight about the path.
     pub sway: Pose,
 }
@@ -23,7 +22,9 @@ impl Path {
 
     pub fn at(&self, Time(seconds): Time) -> Pose {
         let phase = std::f64::consts::TAU * seconds / Self::SWAY_PERIOD;
-        self.start + self.rate * seconds + Pose::new(self.sway.pan * phase.sin(), self.sway.tilt * (2.0 * phase).sin())
+        self.start
+            + self.rate.over(seconds)
+            + Pose::new(self.sway.pan * phase.sin(), self.sway.tilt * (2.0 * phase).sin())
     }
 }
 

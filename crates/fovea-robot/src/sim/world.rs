@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::f64::consts::TAU;
 
 use anyhow::Result;
-use fovea_core::geometry::{Limits, Pose, Time};
+use fovea_core::geometry::{Backlash, Limits, MotorAngles, Pose, Time};
 use fovea_core::picture::Picture;
 use fovea_track::gaze::{Direction, Lens, Odometry, Rig, orientation};
 use nalgebra::{Rotation3, Vector3};
@@ -44,8 +44,8 @@ pub struct Setup {
     pub rig: Rig,
     pub sensor: Sensor,
     pub base: Base,
-    /// Where the head starts, in its own degrees.
-    pub start: Pose,
+    /// Where the head starts.
+    pub start: MotorAngles,
     pub seed: u64,
 }
 
@@ -53,8 +53,8 @@ impl Default for Setup {
     /// A 640×480 camera of 62° on a 180°/s head with 100 ms of delay and half a degree of backlash.
     fn default() -> Self {
         let mut rig = Rig { limits: Limits::symmetric(90.0, 45.0), calibrated: true, ..Rig::fixed(Lens::USUAL_FOV) };
-        rig.mount.backlash = Pose::new(0.5, 0.5);
-        Self { rig, sensor: Sensor::default(), base: Base::default(), start: Pose::HOME, seed: 0 }
+        rig.mount.backlash = Backlash::new(0.5, 0.5);
+        Self { rig, sensor: Sensor::default(), base: Base::default(), start: MotorAngles::HOME, seed: 0 }
     }
 }
 
@@ -95,8 +95,7 @@ impl World {
         self.now
     }
 
-    /// Sends the head to angles in its own degrees.
-    pub fn command(&mut self, motors: Pose) {
+    pub fn command(&mut self, motors: MotorAngles) {
         self.servos.command(motors, self.now);
     }
 

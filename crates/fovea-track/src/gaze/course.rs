@@ -1,6 +1,6 @@
 //! A target's bearing and its rate, filtered from noisy sightings.
 
-use fovea_core::geometry::{Pose, Time};
+use fovea_core::geometry::{AngularRate, Pose, Time};
 use nalgebra::{Matrix2, Vector2};
 
 use super::{Aim, Motion, Rig};
@@ -58,7 +58,7 @@ impl Course {
     }
 
     /// Takes a sighting that is good to `error` degrees, from a head that was turning at `head_rate`.
-    pub fn update(&mut self, bearing: Pose, error: f64, head_rate: Pose, at: Time) {
+    pub fn update(&mut self, bearing: Pose, error: f64, head_rate: AngularRate, at: Time) {
         let (dt, Motion { rate, .. }) = ((at - self.aim.at).max(0.0), self.aim.motion);
         self.slip = (head_rate - rate).magnitude().max(self.slip * (-dt / RINGING).exp());
         let error = error.hypot(self.temper.pose_doubt * self.slip);
@@ -72,7 +72,10 @@ impl Course {
             return;
         }
         let gain = Vector2::new(covariance.m11, covariance.m21) / variance;
-        self.aim = Aim { motion: Motion { pose: predicted + surprise * gain.x, rate: rate + surprise * gain.y }, at };
+        self.aim = Aim {
+            motion: Motion { pose: predicted + surprise * gain.x, rate: rate + (surprise * gain.y).per(1.0) },
+            at,
+        };
         self.covariance = covariance - gain * covariance.row(0);
     }
 }

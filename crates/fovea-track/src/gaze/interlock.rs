@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use fovea_core::geometry::{Pose, Time};
+use fovea_core::geometry::{AngularRate, Pose, Time};
 
 use super::base::{Base, Turn};
 use super::flow::Thumbnail;
@@ -75,8 +75,8 @@ impl Axis {
 #[derive(Debug)]
 pub struct Interlock {
     rig: Rig,
-    /// How the picture has lately turned by itself, as with the base, in degrees a second.
-    drift: Pose,
+    /// How the picture has lately turned by itself, as with the base.
+    drift: AngularRate,
     /// For each criterion, along pan and along tilt.
     evidence: [[Option<Evidence>; 2]; 2],
     hold: Option<Hold>,
@@ -114,7 +114,7 @@ struct Hold {
 
 impl Interlock {
     pub fn new(rig: Rig) -> Self {
-        Self { rig, drift: Pose::HOME, evidence: Default::default(), hold: None }
+        Self { rig, drift: AngularRate::ZERO, evidence: Default::default(), hold: None }
     }
 
     /// Returns `decision` as it is, unless the head must be held. `base` has taken in `sight`.
@@ -137,13 +137,13 @@ impl Interlock {
     fn watch(&mut self, base: &Base, sight: &Sight, decision: &Decision) -> Option<Hold> {
         let (now, pose, thumbnail) = (sight.time, sight.head.pose, base.thumbnail()?);
         if let Some(Turn { asked, seen, seconds }) = base.turn() {
-            let rate = (seen - asked) * (1.0 / seconds);
+            let rate = (seen - asked).per(seconds);
             self.drift = self.drift + (rate - self.drift) * (seconds / MEMORY).min(1.0);
         }
         let (lateness, mut failed) = (LATENESS[usize::from(self.rig.calibrated)], None);
         for (criterion, pair) in CRITERIA.iter().zip(&mut self.evidence) {
             for (axis, slot) in [Axis::Pan, Axis::Tilt].into_iter().zip(pair) {
-                let drift = axis.along(self.drift);
+                let drift = axis.along(self.drift.over(1.0));
                 slot.take_if(|it| !base.turn().is_some_and(|turn| it.add(criterion, axis, turn, drift, now)));
                 if let Some(evidence) = slot.take_if(|it| it.due.is_some_and(|due| now - due >= lateness))
                     && (base.sees_detail() || criterion.trusts_target && repeats(base, &evidence.thumbnail, decision))

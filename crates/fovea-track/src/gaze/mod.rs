@@ -24,7 +24,7 @@ pub use self::course::{Course, Temper};
 pub use self::flow::Thumbnail;
 pub use self::interlock::Interlock;
 pub use self::lens::{Distortion, Lens};
-pub use self::motion::Motion;
+pub use self::motion::{Motion, MotorMotion};
 pub use self::rig::{Mount, Rig};
 pub use self::steering::{Aim, Steering};
 pub use self::tracker::{Decision, Sight, State, Tracker};

@@ -1,25 +1,37 @@
-//! A head's travel under limits of speed and acceleration.
+//! A camera's motion, and its motors' travel under limits of speed and acceleration.
 
-use fovea_core::geometry::Pose;
+use fovea_core::geometry::{AngularRate, MotorAngles, MotorRate, Pose};
 
 use super::Dynamics;
 
-/// Where a head is, and how fast it is turning.
+/// Where a camera points, and how fast it is turning.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Motion {
     pub pose: Pose,
-    /// Degrees a second.
-    pub rate: Pose,
+    pub rate: AngularRate,
 }
 
 impl Motion {
     pub fn resting(pose: Pose) -> Self {
-        Self { pose, rate: Pose::HOME }
+        Self { pose, rate: AngularRate::ZERO }
     }
 
     /// Where it is `seconds` later if its rate holds.
     pub fn after(self, seconds: f64) -> Pose {
-        self.pose + self.rate * seconds
+        self.pose + self.rate.over(seconds)
+    }
+}
+
+/// Where a head's motors are, and how fast they are turning.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MotorMotion {
+    pub angles: MotorAngles,
+    pub rate: MotorRate,
+}
+
+impl MotorMotion {
+    pub fn resting(angles: MotorAngles) -> Self {
+        Self { angles, rate: MotorRate::ZERO }
     }
 
     /// Spends `seconds` on the quickest way to join `goal`, given as it stands at their end, without passing it.
@@ -33,11 +45,11 @@ impl Motion {
             let wanted = goal_rate + braking.min(gap.abs() / seconds).copysign(gap);
             wanted.clamp(-speed, speed).clamp(now - kick, now + kick)
         };
-        let behind = goal.pose - self.pose;
-        let rate = Pose::new(
+        let behind = goal.angles - self.angles;
+        let rate = MotorRate::new(
             rate(self.rate.pan, behind.pan, goal.rate.pan),
             rate(self.rate.tilt, behind.tilt, goal.rate.tilt),
         );
-        Self { pose: self.pose + rate * seconds, rate }
+        Self { angles: self.angles + rate.over(seconds), rate }
     }
 }

@@ -76,7 +76,7 @@ impl Pursuit {
         if now - seen_at > CAMERA_AWAY {
             return Ok(None);
         }
-        let expected = Direction::from(last + self.scene_course.aim().motion.rate * (now - seen_at));
+        let expected = Direction::from(last + self.scene_course.aim().motion.rate.over(now - seen_at));
         let Some(at) = look.steady.pixel(expected).map(|at| bounds.nearest(at)) else { return Ok(None) };
         let Some(sighting) = self.sight(look, at)? else {
             // On a slow board one frame outlasts the coasting, but one miss is never a loss.

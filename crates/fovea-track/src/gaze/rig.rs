@@ -1,9 +1,9 @@
 //! What the gaze must know of the camera and the head that it runs on.
 
-use fovea_core::geometry::{Dynamics, Limits, Pose, Size};
+use fovea_core::geometry::{Backlash, Dynamics, Limits, MotorAngles, Pose, Reach, Scale, Size};
 use serde::{Deserialize, Serialize};
 
-use super::{Lens, View, orientation};
+use super::{Lens, Motion, MotorMotion, View, orientation};
 
 /// How the head's own angles move the camera.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -11,34 +11,37 @@ use super::{Lens, View, orientation};
 pub struct Mount {
     /// The motor that the head calls pan tilts the camera, and the other pans it.
     pub swapped: bool,
-    /// The camera's degrees of pan and of tilt for one of the head's. Negative where a motor runs backwards.
-    pub scale: Pose,
+    pub scale: Scale,
     /// Degrees that the camera is turned about its axis, clockwise as seen from behind.
     pub roll: f64,
-    /// The slack that each motor takes up when it reverses, in the head's own degrees and axes.
-    pub backlash: Pose,
+    pub backlash: Backlash,
 }
 
 impl Default for Mount {
     fn default() -> Self {
-        Self { swapped: false, scale: Pose::new(1.0, 1.0), roll: 0.0, backlash: Pose::HOME }
+        Self { swapped: false, scale: Scale::new(1.0, 1.0), roll: 0.0, backlash: Backlash::default() }
     }
 }
 
 impl Mount {
     /// The camera's pose for the head's own angles.
-    pub fn pose(&self, motors: Pose) -> Pose {
-        let Pose { pan, tilt } = self.route(motors);
+    pub fn pose(&self, motors: MotorAngles) -> Pose {
+        let MotorAngles { pan, tilt } = self.route(motors);
         Pose::new(pan * self.scale.pan, tilt * self.scale.tilt)
     }
 
-    /// The head's own angles for a pose of the camera.
-    pub fn motors(&self, pose: Pose) -> Pose {
-        self.route(Pose::new(pose.pan / self.scale.pan, pose.tilt / self.scale.tilt))
+    /// The camera's motion for the motors'.
+    pub fn motion(&self, MotorMotion { angles, rate }: MotorMotion) -> Motion {
+        Motion { pose: self.pose(angles), rate: self.pose(rate.over(1.0)).per(1.0) }
     }
 
-    fn route(&self, angles: Pose) -> Pose {
-        if self.swapped { Pose::new(angles.tilt, angles.pan) } else { angles }
+    /// The head's own angles for a pose of the camera.
+    pub fn motors(&self, pose: Pose) -> MotorAngles {
+        self.route(MotorAngles::new(pose.pan / self.scale.pan, pose.tilt / self.scale.tilt))
+    }
+
+    fn route(&self, angles: MotorAngles) -> MotorAngles {
+        if self.swapped { MotorAngles::new(angles.tilt, angles.pan) } else { angles }
     }
 }
 
@@ -49,7 +52,6 @@ pub struct Rig {
     pub lens: Lens,
     pub mount: Mount,
     pub dynamics: Dynamics,
-    /// In the head's own degrees.
     pub limits: Limits,
     /// Whether `mount` was measured. If it is a guess, the gaze stops when the picture contradicts it.
     pub calibrated: bool,
@@ -73,9 +75,9 @@ impl Rig {
     }
 
     /// The poses that the camera can take.
-    pub fn reach(&self) -> Limits {
+    pub fn reach(&self) -> Reach {
         let (a, b) = (self.mount.pose(self.limits.min), self.mount.pose(self.limits.max));
-        Limits {
+        Reach {
             min: Pose::new(a.pan.min(b.pan), a.tilt.min(b.tilt)),
             max: Pose::new(a.pan.max(b.pan), a.tilt.max(b.tilt)),
         }

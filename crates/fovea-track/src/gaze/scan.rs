@@ -1,6 +1,6 @@
 //! Where the head looks while it has no target.
 
-use fovea_core::geometry::{Limits, Pose};
+use fovea_core::geometry::{Pose, Reach};
 
 /// The share of the field of view from one stop to the next.
 const STRIDE: f64 = 0.7;
@@ -8,7 +8,7 @@ const STRIDE: f64 = 0.7;
 /// The stops that cover a head's reach, visited row by row and back again.
 #[derive(Clone, Debug)]
 pub(super) struct Scan {
-    reach: Limits,
+    reach: Reach,
     /// Stops along pan and along tilt.
     counts: [usize; 2],
     next: usize,
@@ -16,7 +16,7 @@ pub(super) struct Scan {
 
 impl Scan {
     /// Starts with the stop nearest to `from`. `field` is the view's width and height in degrees.
-    pub fn new(reach: Limits, field: [f64; 2], from: Pose) -> Self {
+    pub fn new(reach: Reach, field: [f64; 2], from: Pose) -> Self {
         let span = reach.max - reach.min;
         let count = |span: f64, field: f64| (span / (STRIDE * field)).ceil() as usize + 1;
         let mut scan = Self { reach, counts: [count(span.pan, field[0]), count(span.tilt, field[1])], next: 0 };
@@ -37,7 +37,7 @@ impl Scan {
     }
 
     fn stop(&self, index: usize) -> Pose {
-        let ([columns, rows], Limits { min, max }) = (self.counts, self.reach);
+        let ([columns, rows], Reach { min, max }) = (self.counts, self.reach);
         let (row, step) = (index / columns, index % columns);
         let column = if row % 2 == 0 { step } else { columns - 1 - step };
         let along = |from: f64, to: f64, step: usize, count: usize| {
@@ -53,7 +53,7 @@ mod tests {
 
     #[test]
     fn every_pose_in_reach_comes_into_view() {
-        let reach = Limits { min: Pose::new(-170.0, -30.0), max: Pose::new(170.0, 90.0) };
+        let reach = Reach { min: Pose::new(-170.0, -30.0), max: Pose::new(170.0, 90.0) };
         let mut scan = Scan::new(reach, [62.0, 37.0], Pose::new(10.0, 5.0));
         let stops: Vec<_> = (0..2 * scan.stops()).map(|_| scan.advance()).collect();
         assert!(stops.iter().all(|&stop| reach.contains(stop)));
@@ -67,7 +67,7 @@ mod tests {
 
     #[test]
     fn a_fixed_camera_stays_at_home() {
-        let mut scan = Scan::new(Limits::FIXED, [62.0, 48.0], Pose::HOME);
+        let mut scan = Scan::new(Reach::FIXED, [62.0, 48.0], Pose::HOME);
         assert_eq!([scan.advance(), scan.advance()], [Pose::HOME; 2]);
     }
 }

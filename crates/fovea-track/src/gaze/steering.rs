@@ -5,10 +5,10 @@
 
 use std::collections::VecDeque;
 
-use fovea_core::geometry::{Limits, Pose, Time};
+use fovea_core::geometry::{MotorAngles, MotorRate, Pose, Time};
 use serde::{Deserialize, Serialize};
 
-use super::{Motion, Rig};
+use super::{Motion, MotorMotion, Rig};
 
 /// Seconds of commands that are kept. No live frame is that old.
 const MEMORY: f64 = 3.0;
@@ -41,25 +41,32 @@ impl Aim {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+struct Waypoint {
+    motion: MotorMotion,
+    at: Time,
+}
+
 #[derive(Clone, Debug)]
 pub struct Steering {
     rig: Rig,
     aim: Aim,
     /// How old the aim's frame may grow while it is extrapolated.
     horizon: f64,
-    /// The trajectory as of the last command, in the head's own degrees.
-    planned: Aim,
+    /// The trajectory as of the last command.
+    planned: Waypoint,
     /// Where the head was held after each command, oldest first. Never empty.
-    history: VecDeque<Aim>,
+    history: VecDeque<Waypoint>,
     /// What is added to the commands to hold the gears against one side of their backlash.
-    slack: Pose,
+    slack: MotorAngles,
 }
 
 impl Steering {
-    /// For a head that rests at `motors`, in its own degrees.
-    pub fn new(rig: Rig, motors: Pose, now: Time) -> Self {
-        let (aim, planned) = (Aim::resting(rig.mount.pose(motors), now), Aim::resting(motors, now));
-        Self { rig, aim, horizon: FORESIGHT, planned, history: VecDeque::from([planned]), slack: Pose::HOME }
+    /// For a head that rests at `motors`.
+    pub fn new(rig: Rig, motors: MotorAngles, now: Time) -> Self {
+        let (aim, planned) =
+            (Aim::resting(rig.mount.pose(motors), now), Waypoint { motion: MotorMotion::resting(motors), at: now });
+        Self { rig, aim, horizon: FORESIGHT, planned, history: VecDeque::from([planned]), slack: MotorAngles::HOME }
     }
 
     pub fn aim(&mut self, aim: Aim) {
@@ -70,26 +77,26 @@ impl Steering {
         self.aim = aim;
     }
 
-    /// The next command, in the head's own degrees and within its limits. Follow it with [`Self::held_at`].
-    pub fn command(&mut self, now: Time) -> Pose {
-        let (Rig { limits, mount, dynamics, .. }, Aim { motion: last, at: then }) = (self.rig, self.planned);
+    /// The next command, within the head's limits. Follow it with [`Self::held_at`].
+    pub fn command(&mut self, now: Time) -> MotorAngles {
+        let (Rig { limits, mount, dynamics, .. }, Waypoint { motion: last, at: then }) = (self.rig, self.planned);
         if now > then {
             let mut next = last.chase(self.goal(now), (now - then).min(LONGEST_STEP), &dynamics);
-            next.pose = limits.nearest(next.pose);
-            let play = Limits::symmetric(mount.backlash.pan / 2.0, mount.backlash.tilt / 2.0);
-            self.slack = play.nearest(self.slack + (next.pose - last.pose) * SLACK_GAIN);
-            self.planned = Aim { motion: next, at: now };
+            next.angles = limits.nearest(next.angles);
+            let play = mount.backlash.around(MotorAngles::HOME);
+            self.slack = play.nearest(self.slack + (next.angles - last.angles) * SLACK_GAIN);
+            self.planned = Waypoint { motion: next, at: now };
         }
-        limits.nearest(self.planned.motion.pose + self.slack)
+        limits.nearest(self.planned.motion.angles + self.slack)
     }
 
     /// Takes the head's word for where the last command left it. A head rounds, and may be stuck or unplugged.
-    pub fn held_at(&mut self, motors: Pose) {
-        let Aim { motion: planned, at: now } = self.planned;
-        let pose = motors - self.slack;
-        let trails = (pose - planned.pose).magnitude() > TRAILING;
-        let rate = if trails { Pose::HOME } else { planned.rate };
-        self.history.push_back(Aim { motion: Motion { pose, rate }, at: now });
+    pub fn held_at(&mut self, motors: MotorAngles) {
+        let Waypoint { motion: planned, at: now } = self.planned;
+        let angles = motors - self.slack;
+        let trails = (angles - planned.angles).magnitude() > TRAILING;
+        let rate = if trails { MotorRate::ZERO } else { planned.rate };
+        self.history.push_back(Waypoint { motion: MotorMotion { angles, rate }, at: now });
         while self.history.pop_front_if(|held| now - held.at > MEMORY).is_some() {}
     }
 
@@ -101,19 +108,22 @@ impl Steering {
         let motors = match self.history.get(after) {
             Some(to) if to.at > from.at => {
                 let share = (sent - from.at) / (to.at - from.at);
-                Motion { pose: from.motion.pose + (to.motion.pose - from.motion.pose) * share, rate: to.motion.rate }
+                MotorMotion {
+                    angles: from.motion.angles + (to.motion.angles - from.motion.angles) * share,
+                    rate: to.motion.rate,
+                }
             }
             _ => from.motion,
         };
-        Motion { pose: self.rig.mount.pose(motors.pose), rate: self.rig.mount.pose(motors.rate) }
+        self.rig.mount.motion(motors)
     }
 
-    /// Where the aim will be when a command sent `now` takes effect, in the head's own degrees.
-    fn goal(&self, now: Time) -> Motion {
+    /// Where the aim will be when a command sent `now` takes effect.
+    fn goal(&self, now: Time) -> MotorMotion {
         let Rig { limits, mount, dynamics, .. } = self.rig;
         let at = |age: f64| limits.nearest(mount.motors(self.aim.motion.after(age.min(self.horizon) + dynamics.delay)));
         // A difference rather than the aim's own rate, so that it falls to zero at a limit and for a stale aim.
         let (age, step) = ((now - self.aim.at).max(0.0), 0.02);
-        Motion { pose: at(age), rate: (at(age + step) - at(age)) * (1.0 / step) }
+        MotorMotion { angles: at(age), rate: (at(age + step) - at(age)).per(step) }
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow, bail};
 use fovea_core::fault::NeedsPerson;
-use fovea_core::geometry::Pose;
+use fovea_core::geometry::{AngularRate, Pose};
 
 /// A move is judged once the head has been told to turn this many degrees, or has rested again.
 const LONGEST_MOVE: f64 = 15.0;
@@ -23,8 +23,8 @@ const DISPROOF: [f64; 2] = [6.0, 40.0];
 #[derive(Clone, Debug, Default)]
 pub(super) struct Wiring {
     calibrated: bool,
-    /// How the picture was turning by itself before the move, in degrees a second.
-    background: Pose,
+    /// How the picture was turning by itself before the move.
+    background: AngularRate,
     /// The move so far: the turn asked for, and the turn seen.
     current: Option<[Pose; 2]>,
     /// The fastest that the picture itself has turned in that move, in degrees a second.
@@ -46,12 +46,12 @@ impl Wiring {
         let moving = asked.magnitude() > MOVING * seconds;
         self.rested = if moving { 0.0 } else { self.rested + seconds };
         if !moving && self.current.is_none() {
-            let rate = (seen - asked) * (1.0 / seconds);
+            let rate = (seen - asked).per(seconds);
             self.background = self.background + (rate - self.background) * (seconds / REST).min(1.0);
             return Ok(());
         }
         let [all_asked, all_seen] = self.current.unwrap_or_default();
-        let whole @ [asked, seen] = [all_asked + asked, all_seen + seen - self.background * seconds];
+        let whole @ [asked, seen] = [all_asked + asked, all_seen + seen - self.background.over(seconds)];
         let over = self.rested >= REST || asked.magnitude().min(seen.magnitude()) >= LONGEST_MOVE;
         self.current = (!over).then_some(whole);
         self.fastest = self.fastest.max(speed);

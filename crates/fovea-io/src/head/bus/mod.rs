@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 pub use dynamixel::Dynamixel;
 pub use feetech::Feetech;
-use fovea_core::geometry::{Dynamics, Limits, Pose};
+use fovea_core::geometry::{Dynamics, Limits, MotorAngles};
 
 use super::HeadSettings;
 use super::driver::{Alarm, Description, Driver, Grid, Heard, Pace, Whereabouts, axes, from_axes};
@@ -118,7 +118,7 @@ pub struct ServoBus<F, W> {
     inbox: Vec<u8>,
     ids: [u8; 2],
     servos: [Servo; 2],
-    found: Pose,
+    found: MotorAngles,
     /// Each servo's error bits as it was found, and their reason.
     errors: [u8; 2],
     faults: [Option<Fault>; 2],
@@ -187,7 +187,7 @@ impl<F: Family, W: Wire> Driver for ServoBus<F, W> {
         }
     }
 
-    fn send(&mut self, goal: Pose, pace: Pace) -> Result<()> {
+    fn send(&mut self, goal: MotorAngles, pace: Pace) -> Result<()> {
         let steps = axes(goal).map(|angle| MIDDLE + (angle * STEPS_PER_DEGREE).round() as i32);
         let speed = |axis: usize| if pace == Pace::Slow { self.servos[axis].slow } else { 0 };
         let [pan, tilt] = [0, 1].map(|axis| F::goal(steps[axis] as u16, speed(axis)));
@@ -219,7 +219,7 @@ impl<F: Family, W: Wire> Driver for ServoBus<F, W> {
         }
         let [Some(pan), Some(tilt)] = self.angles else { return Ok(Heard::Nothing) };
         self.angles = [None; 2];
-        Ok(Heard::At(Pose::new(pan, tilt)))
+        Ok(Heard::At(MotorAngles::new(pan, tilt)))
     }
 
     fn alarm(&self) -> Option<Alarm> {

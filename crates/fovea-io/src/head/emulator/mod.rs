@@ -7,7 +7,7 @@ mod transport;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use fovea_core::geometry::Pose;
+use fovea_core::geometry::MotorAngles;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 pub use transport::{Bench, Transport};
@@ -79,7 +79,7 @@ pub struct Device {
     /// How many transfers have changed a register.
     pub writes: usize,
     /// What it says in place of its true pose.
-    pub false_pose: Option<Pose>,
+    pub false_pose: Option<MotorAngles>,
     /// Each bus servo's hardware errors, and how often an instruction was sent only to clear them.
     pub errors: [u8; 2],
     pub cures: usize,
@@ -141,11 +141,11 @@ impl Device {
         }
     }
 
-    pub fn pose(&self) -> Pose {
+    pub fn pose(&self) -> MotorAngles {
         from_axes(self.motors.map(|motor| motor.angle))
     }
 
-    fn reported_pose(&self) -> Pose {
+    fn reported_pose(&self) -> MotorAngles {
         self.false_pose.unwrap_or(self.pose())
     }
 
@@ -171,7 +171,7 @@ impl Device {
     }
 
     /// Moves the head by hand.
-    pub fn place(&mut self, pose: Pose) {
+    pub fn place(&mut self, pose: MotorAngles) {
         for (motor, angle) in self.motors.iter_mut().zip(axes(pose)) {
             (motor.angle, motor.goal) = (angle, angle);
         }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::Result;
-use fovea_core::geometry::{Pose, Time};
+use fovea_core::geometry::{MotorAngles, Time};
 use serialport::{SerialPort, TTYPort};
 use tempfile::TempDir;
 
@@ -179,7 +179,7 @@ impl Bench {
 
     /// Commands `pose` once a period for `seconds`. Returns the head's last answer and the motors' top speed,
     /// which is taken over a fifth of a second so that single steps of a coarse device do not count.
-    pub fn run(&mut self, head: &mut Head, seconds: f64, pose: impl Fn(Time) -> Pose) -> (Pose, f64) {
+    pub fn run(&mut self, head: &mut Head, seconds: f64, pose: impl Fn(Time) -> MotorAngles) -> (MotorAngles, f64) {
         let (period, mut held, mut top_speed) = (head.period(), head.start(), 0.0f64);
         let (window, mut mark) = ((0.2 / period).round() as usize, self.device().pose());
         for tick in 1..=(seconds / period).round() as usize {

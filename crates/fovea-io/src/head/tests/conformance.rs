@@ -1,16 +1,16 @@
 //! What every head must do, each over its own transport.
 
 use fovea_core::fault::NeedsPerson;
-use fovea_core::geometry::Limits;
+use fovea_core::geometry::{Limits, MotorAngles};
 
 use super::*;
 
-const ASIDE: Pose = Pose::new(-17.0, 12.0);
+const ASIDE: MotorAngles = MotorAngles::new(-17.0, 12.0);
 
 #[test]
 fn opening_and_dropping_move_nothing() {
     for (bench, head) in Kind::all().map(opened) {
-        assert_near(head.start(), Pose::HOME);
+        assert_near(head.start(), MotorAngles::HOME);
         drop(head);
         assert_eq!(bench.device().writes, 0);
     }
@@ -19,7 +19,7 @@ fn opening_and_dropping_move_nothing() {
 #[test]
 fn goes_where_it_is_told_and_says_where_that_is() {
     for (mut bench, mut head) in Kind::all().map(opened) {
-        for pose in [Pose::new(10.3, -7.7), ASIDE] {
+        for pose in [MotorAngles::new(10.3, -7.7), ASIDE] {
             let (held, _) = bench.run(&mut head, 1.0, |_| pose);
             assert_near(held, pose);
             assert!((bench.device().pose() - held).magnitude() < 1e-6);
@@ -34,7 +34,7 @@ fn no_command_passes_a_limit_even_by_rounding() {
         bench.settings.limits = Limits::symmetric(12.7, 12.7);
         let mut head = bench.open().unwrap();
         for angle in [500.0, f64::NAN, -1e300, f64::INFINITY, 12.69] {
-            let (held, _) = bench.run(&mut head, 0.6, |_| Pose::new(angle, -angle));
+            let (held, _) = bench.run(&mut head, 0.6, |_| MotorAngles::new(angle, -angle));
             assert!(head.limits().contains(held) && held.magnitude() >= 12.0, "{held:?}");
         }
         assert!(bench.device().widest_goal() <= 12.7);
@@ -45,7 +45,10 @@ fn no_command_passes_a_limit_even_by_rounding() {
 fn limits_shrink_to_the_devices_own_travel() {
     let mut bench = bench(Kind::Waveshare);
     bench.settings.limits = Limits::symmetric(100.0, 100.0);
-    assert_eq!(bench.open().unwrap().limits(), Limits { min: Pose::new(-100.0, -30.0), max: Pose::new(100.0, 90.0) });
+    assert_eq!(
+        bench.open().unwrap().limits(),
+        Limits { min: MotorAngles::new(-100.0, -30.0), max: MotorAngles::new(100.0, 90.0) }
+    );
     bench.settings.limits.max.tilt = -50.0;
     assert!(refusal(&bench).contains("wholly outside"));
 }
@@ -53,22 +56,22 @@ fn limits_shrink_to_the_devices_own_travel() {
 #[test]
 fn angles_count_from_the_users_home() {
     for mut bench in Kind::all().map(bench) {
-        bench.settings.home = Some(Pose::new(30.0, 10.0));
+        bench.settings.home = Some(MotorAngles::new(30.0, 10.0));
         let mut head = bench.open().unwrap();
         assert_near(bench.run(&mut head, 3.0, |_| ASIDE).0, ASIDE);
-        assert_near(bench.device().pose(), Pose::new(13.0, 22.0));
+        assert_near(bench.device().pose(), MotorAngles::new(13.0, 22.0));
     }
 }
 
 #[test]
 fn a_head_found_beyond_its_limits_comes_back_slowly_on_goals_within_them() {
     for mut bench in Kind::with_feedback().map(bench) {
-        bench.device().place(Pose::new(-120.0, 60.0));
+        bench.device().place(MotorAngles::new(-120.0, 60.0));
         let mut head = bench.open().unwrap();
-        assert_near(head.start(), Pose::new(-120.0, 60.0));
-        let (_, top_speed) = bench.run(&mut head, 6.0, |_| Pose::HOME);
+        assert_near(head.start(), MotorAngles::new(-120.0, 60.0));
+        let (_, top_speed) = bench.run(&mut head, 6.0, |_| MotorAngles::HOME);
         assert!(top_speed < GENTLE, "{top_speed}");
-        assert_near(bench.device().pose(), Pose::HOME);
+        assert_near(bench.device().pose(), MotorAngles::HOME);
         assert!(bench.device().widest_goal() <= 20.0);
     }
 }
@@ -87,7 +90,7 @@ fn parks_slowly_then_releases_unless_told_to_hold() {
             assert!((bench.device().pose() - ASIDE).magnitude() <= 30.0 * elapsed + 1.0);
         };
         head.park_waiting(watch).unwrap();
-        assert_near(bench.device().pose(), Pose::HOME);
+        assert_near(bench.device().pose(), MotorAngles::HOME);
         assert_eq!(bench.device().is_powered(), hold || !kind.can_go_limp());
     }
 }

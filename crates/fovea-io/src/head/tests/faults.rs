@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use fovea_core::geometry::Limits;
+use fovea_core::geometry::{Limits, MotorAngles};
 
 use super::*;
 use crate::head::HeadSettings;
@@ -15,12 +15,12 @@ use crate::head::wire::{Serial, Wire};
 fn a_head_that_acknowledges_and_stays_put_is_reported_not_awaited() {
     for (mut bench, mut head) in Kind::with_feedback().map(opened) {
         bench.device().motors[1].jammed = true;
-        let (held, _) = bench.run(&mut head, 4.0, |_| Pose::new(10.0, 15.0));
-        assert_near(held, Pose::new(10.0, 0.0));
+        let (held, _) = bench.run(&mut head, 4.0, |_| MotorAngles::new(10.0, 15.0));
+        assert_near(held, MotorAngles::new(10.0, 0.0));
         assert!(head.trouble().unwrap().contains("does not tilt"));
 
         bench.device().motors[1].jammed = false;
-        assert_near(bench.run(&mut head, 2.0, |_| Pose::new(10.0, 15.0)).0, Pose::new(10.0, 15.0));
+        assert_near(bench.run(&mut head, 2.0, |_| MotorAngles::new(10.0, 15.0)).0, MotorAngles::new(10.0, 15.0));
         assert_eq!(head.trouble(), None);
     }
 }
@@ -31,12 +31,12 @@ fn no_pca9685_clock_drives_a_servo_past_its_ends_and_a_stated_one_is_exact() {
         let mut bench = bench(Kind::Pca9685);
         bench.device().oscillator_mhz = clock;
         bench.settings.limits = Limits::symmetric(180.0, 180.0);
-        bench.run(&mut bench.open().unwrap(), 1.0, |_| Pose::new(180.0, -180.0));
+        bench.run(&mut bench.open().unwrap(), 1.0, |_| MotorAngles::new(180.0, -180.0));
         assert!((55.0..=90.0).contains(&bench.device().widest_goal()));
 
         bench.settings.oscillator_mhz = Some(clock);
-        bench.run(&mut bench.open().unwrap(), 1.0, |_| Pose::new(88.0, -40.0));
-        assert_near(bench.device().pose(), Pose::new(88.0, -40.0));
+        bench.run(&mut bench.open().unwrap(), 1.0, |_| MotorAngles::new(88.0, -40.0));
+        assert_near(bench.device().pose(), MotorAngles::new(88.0, -40.0));
     }
 }
 
@@ -58,8 +58,8 @@ fn an_impossible_pose_at_cold_boot_is_neither_believed_nor_sent() {
         let mut bench = bench(Kind::Pimoroni);
         bench.device().tables[0][1..5].copy_from_slice(&pulses);
         let mut head = bench.open().unwrap();
-        assert_eq!(head.start(), Pose::HOME);
-        bench.run(&mut head, 0.2, |_| Pose::HOME);
+        assert_eq!(head.start(), MotorAngles::HOME);
+        bench.run(&mut head, 0.2, |_| MotorAngles::HOME);
         assert!(bench.device().widest_goal() < NEAR);
         drop(head);
         assert_eq!(bench.device().tables[0][0], 0b1100, "the lights are as they were");
@@ -69,7 +69,7 @@ fn an_impossible_pose_at_cold_boot_is_neither_believed_nor_sent() {
 #[test]
 fn corrupt_replies_and_echoes_never_become_a_pose() {
     for mut bench in Kind::SERIAL.map(bench) {
-        let found = Pose::new(12.0, -9.0);
+        let found = MotorAngles::new(12.0, -9.0);
         bench.device().place(found);
         bench.device().echo = true;
         bench.device().noise = 0.05;
@@ -114,8 +114,8 @@ fn a_usb_adapters_latency_costs_a_command_no_time() {
     *waited.lock().unwrap() = Duration::ZERO;
     let mut poses = 0;
     for _ in 0..20 {
-        poses += usize::from(servos.poll().unwrap() == Heard::At(Pose::HOME));
-        servos.send(Pose::HOME, Pace::Prompt).unwrap();
+        poses += usize::from(servos.poll().unwrap() == Heard::At(MotorAngles::HOME));
+        servos.send(MotorAngles::HOME, Pace::Prompt).unwrap();
         bench.device().advance(0.02);
     }
     assert_eq!((poses, *waited.lock().unwrap()), (8, Duration::ZERO));
@@ -123,7 +123,7 @@ fn a_usb_adapters_latency_costs_a_command_no_time() {
 
 #[test]
 fn minus_thirty_degrees_is_never_a_turn_the_other_way() {
-    let below_zero = Pose::new(-30.0, -30.0);
+    let below_zero = MotorAngles::new(-30.0, -30.0);
     let wrapped_counts = [(Kind::Dynamixel, -4096), (Kind::Dynamixel, 8192)];
     for (kind, extra_steps) in Kind::with_feedback().map(|kind| (kind, 0)).chain(wrapped_counts) {
         let mut bench = bench(kind);
@@ -137,13 +137,13 @@ fn minus_thirty_degrees_is_never_a_turn_the_other_way() {
     }
     // Thirty degrees below step zero is 0x8155 on the wire.
     let bench = bench(Kind::Feetech);
-    bench.device().place(Pose::new(-210.0, 0.0));
+    bench.device().place(MotorAngles::new(-210.0, 0.0));
     assert!(refusal(&bench).contains("pan -210°"));
 }
 
 /// For each kind, a report that its wire can carry and that cannot be true.
-fn impossible_pose(kind: Kind) -> Pose {
-    Pose::new(if kind == Kind::Dynamixel { 1e6 } else { 300.0 }, 0.0)
+fn impossible_pose(kind: Kind) -> MotorAngles {
+    MotorAngles::new(if kind == Kind::Dynamixel { 1e6 } else { 300.0 }, 0.0)
 }
 
 #[test]
@@ -159,7 +159,7 @@ fn a_head_that_starts_at_an_impossible_pose_is_not_moved() {
 #[test]
 fn a_head_that_starts_to_report_an_impossible_pose_holds_until_that_ends() {
     for kind in Kind::with_feedback() {
-        let (mut bench, pose) = (in_memory(kind), Pose::new(-5.0, 5.0));
+        let (mut bench, pose) = (in_memory(kind), MotorAngles::new(-5.0, 5.0));
         let mut head = bench.open().unwrap();
         bench.run(&mut head, 1.0, |_| pose);
         bench.device().false_pose = Some(impossible_pose(kind));
@@ -168,8 +168,8 @@ fn a_head_that_starts_to_report_an_impossible_pose_holds_until_that_ends() {
         assert!(bench.device().widest_goal() < 5.0 + NEAR && bench.device().is_powered());
 
         bench.device().false_pose = None;
-        bench.run(&mut head, 3.0, |_| Pose::HOME);
-        assert_near(bench.device().pose(), Pose::HOME);
+        bench.run(&mut head, 3.0, |_| MotorAngles::HOME);
+        assert_near(bench.device().pose(), MotorAngles::HOME);
         assert_eq!(head.trouble(), None);
     }
 }
@@ -177,7 +177,7 @@ fn a_head_that_starts_to_report_an_impossible_pose_holds_until_that_ends() {
 #[test]
 fn a_false_pose_that_could_be_true_sends_the_head_home_not_to_a_limit() {
     for (kind, from_the_start) in Kind::with_feedback().flat_map(|kind| [(kind, true), (kind, false)]) {
-        let (mut bench, false_pose) = (in_memory(kind), Some(Pose::new(150.0, 80.0)));
+        let (mut bench, false_pose) = (in_memory(kind), Some(MotorAngles::new(150.0, 80.0)));
         bench.device().false_pose = false_pose.filter(|_| from_the_start);
         let mut head = bench.open().unwrap();
         bench.device().false_pose = false_pose;

@@ -2,7 +2,7 @@
 
 use super::*;
 
-const ASIDE: Pose = Pose::new(-17.0, 12.0);
+const ASIDE: MotorAngles = MotorAngles::new(-17.0, 12.0);
 const OVERLOAD: u8 = 0x20;
 const OVERHEATING: u8 = 0x04;
 const VOLTAGE: u8 = 0x01;
@@ -19,8 +19,8 @@ fn a_waveshare_board_that_restarts_as_its_port_opens_is_awaited_at_the_start_and
     bench.run(&mut head, 2.0, |_| ASIDE);
     bench.plug_in();
     bench.device().busy_for = 17.0;
-    bench.run(&mut head, 25.0, |_| Pose::HOME);
-    assert_near(bench.device().pose(), Pose::HOME);
+    bench.run(&mut head, 25.0, |_| MotorAngles::HOME);
+    assert_near(bench.device().pose(), MotorAngles::HOME);
     assert_eq!(head.trouble(), None);
 }
 

@@ -6,7 +6,7 @@ mod soak;
 mod stopping;
 mod visca;
 
-use fovea_core::geometry::{Pose, Time};
+use fovea_core::geometry::{MotorAngles, Time};
 
 use super::Head;
 use super::emulator::{Bench, Kind, Transport};
@@ -36,11 +36,11 @@ fn refusal(bench: &Bench) -> String {
     format!("{:#}", bench.open().err().unwrap())
 }
 
-fn sway(now: Time) -> Pose {
-    Pose::new(15.0 * (2.0 * now.0).sin(), -10.0 * (3.0 * now.0).sin())
+fn sway(now: Time) -> MotorAngles {
+    MotorAngles::new(15.0 * (2.0 * now.0).sin(), -10.0 * (3.0 * now.0).sin())
 }
 
 #[track_caller]
-fn assert_near(actual: Pose, expected: Pose) {
+fn assert_near(actual: MotorAngles, expected: MotorAngles) {
     assert!((actual - expected).magnitude() <= NEAR, "{actual:?} is not {expected:?}");
 }

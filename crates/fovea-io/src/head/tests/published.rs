@@ -45,10 +45,10 @@ fn the_i2c_chips_registers() {
         bench.device().tables[0]
     };
     // round(25 MHz / (4096 × 50 Hz)) − 1 is 121, and 1,500 µs is then 307 ticks.
-    let pca9685 = registers(Kind::Pca9685, Pose::HOME);
+    let pca9685 = registers(Kind::Pca9685, MotorAngles::HOME);
     assert_eq!((pca9685[0xFE], &pca9685[6..14]), (121, &hex("00 00 33 01 00 00 33 01")[..]));
     // 1,625 µs and 1,275 µs, as Pimoroni's library gives for 18° and −18°.
-    assert_eq!(registers(Kind::Pimoroni, Pose::new(18.0, -18.0))[..5], hex("0F 59 06 FB 04"));
+    assert_eq!(registers(Kind::Pimoroni, MotorAngles::new(18.0, -18.0))[..5], hex("0F 59 06 FB 04"));
 }
 
 proptest! {

@@ -43,7 +43,7 @@ fn soak(kind: Kind, hours: usize) {
         bench.unplug();
         bench.run(&mut head, outage, wild);
         bench.plug_in();
-        let rest = Pose::new(if round % 2 == 0 { 15.0 } else { -15.0 }, 10.0);
+        let rest = MotorAngles::new(if round % 2 == 0 { 15.0 } else { -15.0 }, 10.0);
         bench.run(&mut head, 10.0, |_| rest);
         assert_near(bench.device().pose(), rest);
         let growth = LIVE.get() - *first.get_or_insert(LIVE.get());

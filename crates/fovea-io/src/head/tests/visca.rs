@@ -3,14 +3,14 @@
 use std::net::UdpSocket;
 use std::time::Duration;
 
-use fovea_core::geometry::Limits;
+use fovea_core::geometry::{Limits, MotorAngles};
 
 use super::*;
 use crate::head::HeadSettings;
 use crate::head::wire::{Datagrams, Wire};
 
 const CAMERAS: [Kind; 2] = [Kind::SonyVisca, Kind::BareVisca];
-const ASIDE: Pose = Pose::new(-17.0, 12.0);
+const ASIDE: MotorAngles = MotorAngles::new(-17.0, 12.0);
 
 /// The scale that a run takes, given what was stored.
 fn detected(bench: &Bench, stored: &HeadSettings, measured_for: &[Option<&str>]) -> Option<f64> {
@@ -36,8 +36,8 @@ fn another_makers_camera_with_sonys_header_and_version_is_not_taken_for_one() {
     let a_sony = HeadSettings { units_per_degree: Some(51.2), ..HeadSettings::at("visca:sony".parse().unwrap()) };
     for stored in [HeadSettings::default(), a_sony] {
         bench.settings.units_per_degree = detected(&bench, &stored, &[]);
-        bench.run(&mut bench.open().unwrap(), 1.0, |_| Pose::new(90.0, 90.0));
-        assert_near(bench.device().pose(), Pose::new(20.0, 20.0));
+        bench.run(&mut bench.open().unwrap(), 1.0, |_| MotorAngles::new(90.0, 90.0));
+        assert_near(bench.device().pose(), MotorAngles::new(20.0, 20.0));
     }
 }
 
@@ -54,10 +54,10 @@ fn angles_and_calibrations_that_were_stored_without_a_scale_keep_their_meaning()
     assert_eq!(detected(&bench, &wide, &[]), None);
 
     // Its remote control left it at what these settings call 356°.
-    bench.device().place(Pose::new(100.0, 0.0));
+    bench.device().place(MotorAngles::new(100.0, 0.0));
     bench.settings = wide;
-    bench.run(&mut bench.open().unwrap(), 15.0, |_| Pose::new(500.0, 0.0));
-    assert_near(bench.device().pose(), Pose::new(160.0 * 14.4 / 51.2, 0.0));
+    bench.run(&mut bench.open().unwrap(), 15.0, |_| MotorAngles::new(500.0, 0.0));
+    assert_near(bench.device().pose(), MotorAngles::new(160.0 * 14.4 / 51.2, 0.0));
 }
 
 #[test]
@@ -66,8 +66,8 @@ fn a_sonys_tilt_ends_where_its_mounting_says() {
         let mut bench = in_memory(Kind::SonyVisca);
         bench.device().camera.hangs = hangs;
         bench.settings.limits = Limits::symmetric(180.0, 180.0);
-        bench.run(&mut bench.open().unwrap(), 3.0, |_| Pose::new(180.0, -180.0));
-        assert_near(bench.device().pose(), Pose::new(170.0, lowest));
+        bench.run(&mut bench.open().unwrap(), 3.0, |_| MotorAngles::new(180.0, -180.0));
+        assert_near(bench.device().pose(), MotorAngles::new(170.0, lowest));
     }
 }
 

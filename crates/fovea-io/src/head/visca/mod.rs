@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use fovea_core::fault::NeedsPerson;
-use fovea_core::geometry::{Dynamics, Limits, Pose};
+use fovea_core::geometry::{Dynamics, Limits, MotorAngles};
 
 use self::message::{COMMAND, CONTROL, Framing, INQUIRY, POSITION_INQUIRY, RESET_SEQUENCE, Reply};
 use super::driver::{Alarm, Description, Driver, Grid, Heard, Pace, Whereabouts, axes, from_axes};
@@ -16,7 +16,7 @@ use super::wire::{REPLY_TIME, Wire};
 pub const SONY_PORT: u16 = 52381;
 /// PTZOptics' figure, and among the smallest: a camera with finer units moves less than it is told, not more.
 pub const USUAL_UNITS_PER_DEGREE: f64 = 14.4;
-const TRAVEL: Limits = Limits { min: Pose::new(-170.0, -30.0), max: Pose::new(170.0, 90.0) };
+const TRAVEL: Limits = Limits { min: MotorAngles::new(-170.0, -30.0), max: MotorAngles::new(170.0, 90.0) };
 /// Upright or hanging, with some to spare.
 const POSSIBLE: Limits = Limits::symmetric(185.0, 125.0);
 
@@ -151,7 +151,7 @@ impl<W: Wire> Visca<W> {
         self.units_per_degree.unwrap_or(USUAL_UNITS_PER_DEGREE)
     }
 
-    fn pose(&self, units: [i16; 2]) -> Pose {
+    fn pose(&self, units: [i16; 2]) -> MotorAngles {
         from_axes(units.map(|units| f64::from(units) / self.scale()))
     }
 }
@@ -171,7 +171,7 @@ impl<W: Wire> Driver for Visca<W> {
         }
     }
 
-    fn send(&mut self, goal: Pose, pace: Pace) -> Result<()> {
+    fn send(&mut self, goal: MotorAngles, pace: Pace) -> Result<()> {
         // A slow camera would queue what it is sent meanwhile, and fall ever further behind.
         self.awaiting = self.awaiting.saturating_sub(1);
         if self.awaiting > 0 {

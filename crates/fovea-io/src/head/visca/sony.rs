@@ -1,7 +1,7 @@
 //! Sony's cameras with four-digit positions, from their command lists.
 
 use anyhow::Result;
-use fovea_core::geometry::{Limits, Pose};
+use fovea_core::geometry::{Limits, MotorAngles};
 
 pub const UNITS_PER_DEGREE: f64 = 51.2;
 
@@ -10,8 +10,8 @@ const TOP_SPEED_INQUIRY: [u8; 5] = [0x81, 0x09, 0x06, 0x11, 0xFF];
 const FLIP_INQUIRY: [u8; 5] = [0x81, 0x09, 0x04, 0x66, 0xFF];
 const FLIPPED: u8 = 0x02;
 
-const UPRIGHT: Limits = Limits { min: Pose::new(-170.0, -20.0), max: Pose::new(170.0, 90.0) };
-const HANGING: Limits = Limits { min: Pose::new(-170.0, -90.0), max: Pose::new(170.0, 20.0) };
+const UPRIGHT: Limits = Limits { min: MotorAngles::new(-170.0, -20.0), max: MotorAngles::new(170.0, 90.0) };
+const HANGING: Limits = Limits { min: MotorAngles::new(-170.0, -90.0), max: MotorAngles::new(170.0, 20.0) };
 
 #[derive(Clone, Copy, Debug)]
 pub struct Model {

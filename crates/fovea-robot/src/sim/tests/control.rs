@@ -1,6 +1,6 @@
 //! The head's control, with the target's place given.
 
-use fovea_core::geometry::{Limits, Pose, Time};
+use fovea_core::geometry::{AngularRate, Backlash, Limits, MotorAngles, Pose, Scale, Time};
 use fovea_track::gaze::*;
 use proptest::prelude::*;
 
@@ -66,7 +66,7 @@ proptest! {
     ) {
         let (believed, mut setup) = (Rig { calibrated: false, ..setup().rig }, setup());
         setup.rig.dynamics = Dynamics { delay, speed, ..believed.dynamics };
-        setup.rig.mount = Mount { scale: Pose::new(scale, scale), backlash: Pose::new(backlash, backlash), ..believed.mount };
+        setup.rig.mount = Mount { scale: Scale::new(scale, scale), backlash: Backlash::new(backlash, backlash), ..believed.mount };
         let errors = errors_given_the_place(setup, believed, 6.0, |_| Pose::new(pan, 8.0));
         prop_assert!(worst(&errors[120..]) < 2.0, "{:.1?}", errors);
     }
@@ -75,12 +75,12 @@ proptest! {
     fn no_aim_takes_a_command_past_a_limit_or_beyond_the_heads_speed(
         aims in prop::collection::vec((-400.0..400.0, -400.0..400.0, -900.0..900.0, 1..40usize), 1..12), swapped: bool,
     ) {
-        let mut rig = Rig { limits: Limits { min: Pose::new(-20.0, 5.0), max: Pose::new(60.0, 30.0) }, ..setup().rig };
-        rig.mount = Mount { swapped, scale: Pose::new(-1.3, 0.7), ..rig.mount };
-        let (mut now, mut last) = (Time(0.0), Pose::new(0.0, 10.0));
+        let mut rig = Rig { limits: Limits { min: MotorAngles::new(-20.0, 5.0), max: MotorAngles::new(60.0, 30.0) }, ..setup().rig };
+        rig.mount = Mount { swapped, scale: Scale::new(-1.3, 0.7), ..rig.mount };
+        let (mut now, mut last) = (Time(0.0), MotorAngles::new(0.0, 10.0));
         let mut steering = Steering::new(rig, last, now);
         for (pan, tilt, rate, ticks) in aims {
-            steering.aim(Aim { motion: Motion { pose: Pose::new(pan, tilt), rate: Pose::new(rate, -rate) }, at: now });
+            steering.aim(Aim { motion: Motion { pose: Pose::new(pan, tilt), rate: AngularRate::new(rate, -rate) }, at: now });
             for _ in 0..ticks {
                 now = now + 0.02;
                 let command = steering.command(now);
@@ -97,7 +97,7 @@ proptest! {
 fn the_head_stops_when_perception_stalls() {
     let mut closed = ClosedLoop::new(World::new(setup(), Vec::new()), setup().rig);
     (0..90).for_each(|_| {
-        closed.follow(Aim { motion: Motion { pose: Pose::HOME, rate: Pose::new(30.0, 0.0) }, at: Time(0.0) })
+        closed.follow(Aim { motion: Motion { pose: Pose::HOME, rate: AngularRate::new(30.0, 0.0) }, at: Time(0.0) })
     });
     assert!((closed.world.pose().pan - 15.0).abs() < 1.0, "{:?}", closed.world.pose());
 }
@@ -112,7 +112,7 @@ fn pursuit_stays_smooth_at_two_frames_a_second() {
             "{now:?} {:?}",
             closed.world.pose()
         );
-        let motion = Motion { pose: Pose::new(20.0 * captured.0, 0.0), rate: Pose::new(20.0, 0.0) };
+        let motion = Motion { pose: Pose::new(20.0 * captured.0, 0.0), rate: AngularRate::new(20.0, 0.0) };
         closed.follow(Aim { motion, at: captured });
     }
 }

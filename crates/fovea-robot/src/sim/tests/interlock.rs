@@ -1,6 +1,6 @@
 //! The closed loop with a picture that does not follow the head. The target's place is given, so no net runs.
 
-use fovea_core::geometry::{Pixel, Pose, Size, Time};
+use fovea_core::geometry::{Pixel, Pose, Scale, Size, Time};
 use fovea_core::picture::Picture;
 use fovea_track::gaze::Base as BaseMotion;
 use fovea_track::gaze::*;
@@ -148,7 +148,7 @@ fn a_stream_that_freezes_in_pursuit_or_with_nothing_but_the_target_holds_the_hea
 
 #[test]
 fn a_jammed_head_is_held_whether_it_scans_or_pursues_and_is_never_called_miswired() {
-    let (both, tilt) = (Pose::new(1e-6, 1e-6), Pose::new(1.0, 1e-6));
+    let (both, tilt) = (Scale::new(1e-6, 1e-6), Scale::new(1.0, 1e-6));
     for (scale, vibration, target) in [(both, 0.0, false), (both, 0.2, true), (tilt, 0.0, true)] {
         let mut jammed = Setup { base: Base { vibration, ..Base::default() }, ..setup() };
         jammed.rig.mount.scale = scale;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use fovea_core::geometry::{Limits, Pixel, Pose, Time};
+use fovea_core::geometry::{AngularRate, Limits, Pixel, Pose, Scale, Time};
 use fovea_net::{Device, Model, Net};
 use fovea_track::gaze::*;
 use fovea_track::search::Policy;
@@ -23,7 +23,11 @@ fn poster(name: &str, width: f64) -> Poster {
 }
 
 pub(super) fn cat(width: f64, pan: f64, tilt: f64, rate: f64) -> Poster {
-    poster("cat.jpg", width).along(Path { start: Pose::new(pan, tilt), rate: Pose::new(rate, 0.0), ..Path::default() })
+    poster("cat.jpg", width).along(Path {
+        start: Pose::new(pan, tilt),
+        rate: AngularRate::new(rate, 0.0),
+        ..Path::default()
+    })
 }
 
 pub(super) fn landscape() -> Poster {
@@ -98,7 +102,7 @@ fn it_stays_on_its_target_when_others_appear_and_pass_behind_it() {
     run.skip(0.8);
     run.closed.world.posters.insert(1, cat(22.0, 20.0, -8.0, 0.0));
     run.stays_on(2, 0.5);
-    let passing = Path { start: Pose::new(50.0, -6.0), rate: Pose::new(-20.0, 0.0), ..Path::default() };
+    let passing = Path { start: Pose::new(50.0, -6.0), rate: AngularRate::new(-20.0, 0.0), ..Path::default() };
     run.closed.world.posters[1] = poster("dogs.jpg", 50.0).along(passing);
     run.stays_on(2, 3.0);
 }
@@ -194,13 +198,13 @@ fn a_miswired_head_stops_the_run_and_names_calibrate() {
     let (right, believed) =
         (setup().rig.mount, Rig { calibrated: false, limits: Limits::symmetric(20.0, 20.0), ..setup().rig });
     let mounts = [
-        Mount { scale: Pose::new(-1.0, 1.0), ..right },
-        Mount { scale: Pose::new(1.0, -1.0), ..right },
+        Mount { scale: Scale::new(-1.0, 1.0), ..right },
+        Mount { scale: Scale::new(1.0, -1.0), ..right },
         Mount { swapped: true, ..right },
         Mount { roll: 180.0, ..right },
         Mount { roll: 90.0, ..right },
         right,
-        Mount { scale: Pose::new(0.7, 1.3), roll: 8.0, ..right },
+        Mount { scale: Scale::new(0.7, 1.3), roll: 8.0, ..right },
     ];
     for (index, mount) in mounts.into_iter().enumerate() {
         for posters in [vec![landscape()], vec![landscape(), cat(12.0, 12.0, -7.0, 0.0)]] {

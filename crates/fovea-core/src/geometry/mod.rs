@@ -1,9 +1,13 @@
 //! Places, angles and times, each with its own type so that they cannot be mixed up.
 
+mod angles;
+
 use std::fmt;
-use std::ops::{Add, Mul, Sub};
+use std::ops::{Add, Sub};
 
 use serde::{Deserialize, Serialize};
+
+pub use self::angles::{AngularRate, Backlash, Limits, MotorAngles, MotorRate, Pose, Reach, Scale};
 
 /// A place in the upright picture. (0, 0) is its top left corner, so the first pixel's centre is (0.5, 0.5).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -78,77 +82,6 @@ impl Bounds {
     /// The place in the box that is closest to `place`.
     pub fn nearest(self, place: Pixel) -> Pixel {
         Pixel::new(place.x.max(self.left).min(self.right), place.y.max(self.top).min(self.bottom))
-    }
-}
-
-/// Where a head points, in degrees from its home. Pan is positive to the right and tilt upward.
-///
-/// The difference of two poses, and a rate in degrees a second, have this type too.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Pose {
-    pub pan: f64,
-    pub tilt: f64,
-}
-
-impl Pose {
-    pub const HOME: Self = Self::new(0.0, 0.0);
-
-    pub const fn new(pan: f64, tilt: f64) -> Self {
-        Self { pan, tilt }
-    }
-
-    /// The larger of the two angles, without its sign.
-    pub fn magnitude(self) -> f64 {
-        self.pan.abs().max(self.tilt.abs())
-    }
-}
-
-impl Add for Pose {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self::new(self.pan + other.pan, self.tilt + other.tilt)
-    }
-}
-
-impl Sub for Pose {
-    type Output = Self;
-
-    fn sub(self, other: Self) -> Self {
-        Self::new(self.pan - other.pan, self.tilt - other.tilt)
-    }
-}
-
-impl Mul<f64> for Pose {
-    type Output = Self;
-
-    fn mul(self, factor: f64) -> Self {
-        Self::new(self.pan * factor, self.tilt * factor)
-    }
-}
-
-/// The poses that a head may take.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Limits {
-    pub min: Pose,
-    pub max: Pose,
-}
-
-impl Limits {
-    /// A camera that cannot move.
-    pub const FIXED: Self = Self::symmetric(0.0, 0.0);
-
-    pub const fn symmetric(pan: f64, tilt: f64) -> Self {
-        Self { min: Pose::new(-pan, -tilt), max: Pose::new(pan, tilt) }
-    }
-
-    /// The allowed pose that is closest to `pose`.
-    pub fn nearest(self, pose: Pose) -> Pose {
-        Pose::new(pose.pan.max(self.min.pan).min(self.max.pan), pose.tilt.max(self.min.tilt).min(self.max.tilt))
-    }
-
-    pub fn contains(self, pose: Pose) -> bool {
-        self.nearest(pose) == pose
     }
 }
 
