@@ -22,7 +22,7 @@ pub mod retina {
 
 /// The model, what runs it, and what it can look for.
 pub mod net {
-    pub use fovea_net::{Answer, Calibration, Device, Metadata, Model, Net, Wanted};
+    pub use fovea_net::{Answer, Device, Metadata, Model, Net, ScoreCalibration, Wanted};
     pub use fovea_track::target::Target;
 }
 
@@ -42,7 +42,7 @@ pub mod gaze {
 pub mod teach {
     #[cfg(feature = "robot")]
     pub use fovea_robot::store::{Added, Store, resolve};
-    pub use fovea_track::teach::{Example, Lesson, Name, Quarry, Role};
+    pub use fovea_track::teach::{Example, Lesson, Name, ResolvedTarget, Role};
 }
 
 /// Cameras, network streams, video files and folders of frames.

@@ -51,14 +51,14 @@ impl Track {
         self.odometry.as_deref().map(check_odometry).transpose()?;
         let commander = end_on_signal()?;
         let net = self.engine.start()?;
-        let quarry =
+        let resolved =
             store::resolve(&net, self.target.as_deref().context("--target is missing")?).map_err(NeedsPerson)?;
         let sinks = self.sinks.open(&net, &commander)?;
         let devices = self.rig.open(self.engine.board())?;
         let (camera, policy) = (devices.camera.name(), self.engine.policy(&net));
-        log::info!("looking for {} through {camera}, on the {}", quarry.target.name, net.describe());
+        log::info!("looking for {} through {camera}, on the {}", resolved.target.name, net.describe());
         let links = sinks.links();
-        let mut run = sinks.into_run(Perception::new(net, quarry, devices.rig, policy)?, &camera)?;
+        let mut run = sinks.into_run(Perception::new(net, resolved, devices.rig, policy)?, &camera)?;
         run.add_sink(Lines::new(self.json));
         self.snapshot.iter().for_each(|path| run.add_sink(Snapshot::new(path)));
         announce(&links)?;

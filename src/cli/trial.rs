@@ -50,22 +50,22 @@ impl Trial {
         self.sinks.log.get_or_insert_with(|| ".".into());
         let commander = end_on_signal()?;
         let net = self.engine.start()?;
-        let (quarry, policy) = (store::resolve(&net, &self.target)?, self.engine.policy(&net));
+        let (resolved, policy) = (store::resolve(&net, &self.target)?, self.engine.policy(&net));
         if self.is_simulated() {
             let dataset = self.simulate.as_deref().map(|path| Dataset::open(path, None)).transpose()?;
             let tester = match &dataset {
-                Some(dataset) => SimulatedTester::over(dataset, quarry.target.clone()),
-                None => SimulatedTester::demo(&quarry.target)?,
+                Some(dataset) => SimulatedTester::over(dataset, resolved.target.clone()),
+                None => SimulatedTester::demo(&resolved.target)?,
             };
             let (sinks, setup) = (self.sinks.open(&net, &commander)?, Setup::default());
             let start = || Ok(ClosedLoop::new(World::new(setup, Vec::new()), setup.rig));
-            let perception = Perception::new(net, quarry, setup.rig, policy)?;
+            let perception = Perception::new(net, resolved, setup.rig, policy)?;
             return self.run_series(sinks, perception, "the simulator", Some(Box::new(tester)), start);
         }
         let tester = self.tester()?;
         let sinks = self.sinks.open(&net, &commander)?;
         let devices = self.rig.open(self.engine.board())?;
-        let (perception, camera) = (Perception::new(net, quarry, devices.rig, policy)?, devices.camera.name());
+        let (perception, camera) = (Perception::new(net, resolved, devices.rig, policy)?, devices.camera.name());
         self.run_series(sinks, perception, &camera, tester, || Robot::start(devices, commander.stop().clone(), None))
     }
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::net::TcpListener;
 
-use fovea_core::geometry::{Pose, Scale, Size};
+use fovea_core::geometry::{Scale, Size};
 use fovea_io::photo;
 use fovea_robot::sim::{Poster, Setup};
 

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use fovea_core::geometry::{MotorAngles, Pose, Time};
+use fovea_core::geometry::{MotorAngles, Time};
 use fovea_robot::sim::{Poster, Setup, World};
 use fovea_track::gaze::Direction;
 use serde_json::{Value, json};
@@ -20,11 +20,11 @@ pub struct Robot {
     /// Also the binary's XDG config folder.
     folder: TempDir,
     terminal: (Mutex<TTYPort>, TTYPort),
-    board: Mutex<Board>,
+    board: Mutex<EmulatedBoard>,
     started: Instant,
 }
 
-pub struct Board {
+pub struct EmulatedBoard {
     world: World,
     goal: MotorAngles,
     pub powered: bool,
@@ -37,7 +37,7 @@ impl Robot {
     pub fn new(setup: Setup, posters: Vec<Poster>) -> Self {
         let (folder, (ours, theirs)) = (tempfile::tempdir().unwrap(), TTYPort::pair().unwrap());
         std::os::unix::fs::symlink(theirs.name().unwrap(), folder.path().join("tty")).unwrap();
-        let board = Board {
+        let board = EmulatedBoard {
             world: World::new(setup, posters),
             goal: MotorAngles::HOME,
             powered: false,
@@ -61,7 +61,7 @@ impl Robot {
     }
 
     /// The board, with its world brought up to the present.
-    pub fn board(&self) -> std::sync::MutexGuard<'_, Board> {
+    pub fn board(&self) -> std::sync::MutexGuard<'_, EmulatedBoard> {
         let mut board = self.board.lock().unwrap();
         board.world.run_until(Time(self.started.elapsed().as_secs_f64()));
         board
@@ -115,7 +115,7 @@ impl Robot {
     }
 }
 
-impl Board {
+impl EmulatedBoard {
     fn obey(&mut self, command: &Value) -> Option<Value> {
         let number = |key: &str| command[key].as_f64().unwrap();
         match number("T") as u32 {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use fovea_lab::dataset::Dataset;
 use fovea_lab::eval::pointing::{Mask, Pointing, Scores};
 use fovea_lab::eval::{Staging, Survey};
-use fovea_net::{Calibration, Net};
+use fovea_net::{Net, ScoreCalibration};
 use fovea_track::search::{self, Policy};
 use fovea_track::target::Target;
 
@@ -24,7 +24,7 @@ pub fn pointing(net: &Net, target: &Target, dataset: &Dataset, animals: &[String
 }
 
 /// The calibration of each map that the `held_out` photos show, and lack, often enough. The others are named.
-pub fn fit(net: &Net, held_out: Option<&Dataset>, animals: &[String]) -> Result<BTreeMap<String, Calibration>> {
+pub fn fit(net: &Net, held_out: Option<&Dataset>, animals: &[String]) -> Result<BTreeMap<String, ScoreCalibration>> {
     let (maps, mut fitted) = (&net.metadata().maps, BTreeMap::new());
     if let Some(dataset) = held_out {
         let objects = dataset.samples().flatten().flat_map(|sample| sample.objects);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use fovea_core::retina::Retina;
 use fovea_io::{file, text};
-use fovea_net::{Calibration, Metadata};
+use fovea_net::{Metadata, ScoreCalibration};
 
 use crate::export;
 use crate::onnx::Padding;
@@ -95,7 +95,7 @@ fn imagenet_classes() -> Vec<String> {
     WORDNET.lines().filter_map(class).collect::<BTreeMap<_, _>>().into_values().collect()
 }
 
-fn read_calibration(path: &Path) -> Result<BTreeMap<String, Calibration>> {
+fn read_calibration(path: &Path) -> Result<BTreeMap<String, ScoreCalibration>> {
     let read = || anyhow::Ok(serde_json::from_str(&text::read(path, MAX_CALIBRATION_MIB)?)?);
     read().with_context(|| format!("cannot read the calibration {}", path.display()))
 }

@@ -23,7 +23,7 @@ use rayon::prelude::*;
 pub use self::answer::{Answer, Output, Wanted};
 pub use self::int8::Kernel;
 use self::int8::Threads;
-pub use self::model::{Calibration, Metadata, Model, probability};
+pub use self::model::{Metadata, Model, ScoreCalibration, probability};
 use self::program::{Program, Shape};
 
 /// The samples along each side of a ResNet's coarsest cell. A retina is a whole number of them.
@@ -51,7 +51,7 @@ pub struct Net {
     backend: Backend,
     /// Takes over every look.
     gpu: Option<cuda::Gpu>,
-    eyes: Mutex<Vec<Arc<Eye>>>,
+    retinas_ready: Mutex<Vec<Arc<PreparedRetina>>>,
 }
 
 enum Backend {
@@ -60,7 +60,7 @@ enum Backend {
 }
 
 /// All that is made once for a retina.
-struct Eye {
+struct PreparedRetina {
     sampler: Sampler,
     plan: Plan,
 }
@@ -118,7 +118,7 @@ impl Net {
     }
 
     fn on(model: Model, backend: Backend) -> Self {
-        Self { model, backend, gpu: None, eyes: Mutex::default() }
+        Self { model, backend, gpu: None, retinas_ready: Mutex::default() }
     }
 
     pub fn model(&self) -> &Model {
@@ -140,7 +140,7 @@ impl Net {
 
     /// Does now the set-up that the first look through `retina` would wait for.
     pub fn prepare(&self, retina: Retina) -> Result<()> {
-        self.eye(retina).map(drop)
+        self.prepared(retina).map(drop)
     }
 
     /// Samples a glimpse at each fixation and answers it. The work is shared among rayon's threads.
@@ -151,7 +151,7 @@ impl Net {
         fixations: &[Fixation],
         wanted: Wanted,
     ) -> Result<Vec<Answer>> {
-        let eye = self.eye(retina)?;
+        let prepared = self.prepared(retina)?;
         self.check_wanted(wanted)?;
         if let Some(gpu) = &self.gpu {
             let answers = gpu.look(picture, retina, fixations, wanted);
@@ -161,8 +161,9 @@ impl Net {
         }
         let threads = rayon::current_num_threads();
         let sharing = if fixations.len() < threads { Threads::Idle } else { Threads::Caller };
-        let look =
-            |&fixation: &Fixation| self.answer(&eye, eye.sampler.sample(picture, fixation).view(), wanted, sharing);
+        let look = |&fixation: &Fixation| {
+            self.answer(&prepared, prepared.sampler.sample(picture, fixation).view(), wanted, sharing)
+        };
         if threads == 1 { fixations.iter().map(look).collect() } else { fixations.par_iter().map(look).collect() }
     }
 
@@ -176,13 +177,19 @@ impl Net {
         ensure!(glimpse.dim() == retina.shape(), "the glimpse is {:?}, not {:?}", glimpse.dim(), retina.shape());
         ensure!(answer::all_finite(glimpse), "the glimpse has values that are not numbers");
         self.check_wanted(wanted)?;
-        self.answer(&*self.eye(retina)?, glimpse, wanted, Threads::Caller)
+        self.answer(&*self.prepared(retina)?, glimpse, wanted, Threads::Caller)
     }
 
-    fn answer(&self, eye: &Eye, glimpse: ArrayView3<f32>, wanted: Wanted, threads: Threads) -> Result<Answer> {
+    fn answer(
+        &self,
+        prepared: &PreparedRetina,
+        glimpse: ArrayView3<f32>,
+        wanted: Wanted,
+        threads: Threads,
+    ) -> Result<Answer> {
         let glimpse = glimpse.as_standard_layout();
         let values = glimpse.as_slice().context("the glimpse is not contiguous")?;
-        let answer = match &eye.plan {
+        let answer = match &prepared.plan {
             Plan::Int8(engine, shapes) => engine.infer(shapes, values, wanted, threads)?,
             Plan::Fp32(plan) => plan.infer(values, wanted)?,
         };
@@ -208,10 +215,10 @@ impl Net {
         Ok(())
     }
 
-    fn eye(&self, retina: Retina) -> Result<Arc<Eye>> {
-        let mut eyes = self.eyes.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(eye) = eyes.iter().find(|eye| eye.sampler.retina() == retina) {
-            return Ok(Arc::clone(eye));
+    fn prepared(&self, retina: Retina) -> Result<Arc<PreparedRetina>> {
+        let mut retinas_ready = self.retinas_ready.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(prepared) = retinas_ready.iter().find(|prepared| prepared.sampler.retina() == retina) {
+            return Ok(Arc::clone(prepared));
         }
         self.check_retina(retina)?;
         let sampler = Sampler::new(retina)?;
@@ -219,9 +226,9 @@ impl Net {
             Backend::Int8(engine) => Plan::Int8(Arc::clone(engine), engine.program().shapes(retina)?),
             Backend::Fp32 => Plan::Fp32(fp32::Plan::new(&self.model, retina).context("tract cannot run the model")?),
         };
-        let eye = Arc::new(Eye { sampler, plan });
-        eyes.push(Arc::clone(&eye));
-        Ok(eye)
+        let prepared = Arc::new(PreparedRetina { sampler, plan });
+        retinas_ready.push(Arc::clone(&prepared));
+        Ok(prepared)
     }
 
     fn check_retina(&self, Retina { rings, wedges, grid, .. }: Retina) -> Result<()> {

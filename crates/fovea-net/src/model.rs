@@ -26,13 +26,13 @@ const ONNX_FIRST_BYTE: u8 = 0x08;
 /// Turns a map's log-odds into a probability, and says when its target counts as found.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Calibration {
+pub struct ScoreCalibration {
     pub slope: f32,
     pub offset: f32,
     pub threshold: f32,
 }
 
-impl Calibration {
+impl ScoreCalibration {
     pub fn probability(self, score: f32) -> f32 {
         probability(self.slope * score + self.offset)
     }
@@ -51,7 +51,7 @@ pub struct Metadata {
     /// The name of each logit: its WordNet id, for ImageNet's classes.
     pub classes: Vec<String>,
     /// By map name.
-    pub calibration: BTreeMap<String, Calibration>,
+    pub calibration: BTreeMap<String, ScoreCalibration>,
 }
 
 impl Metadata {

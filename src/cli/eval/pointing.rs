@@ -56,8 +56,11 @@ impl Pointing {
             ("pasted into", self.paste.as_ref().map(|path| path.display().to_string())),
         ];
         self.measurement.run(options, |net, survey| {
-            let target =
-                self.target.as_ref().map(|name| store::resolve(net, name).map(|quarry| quarry.target)).transpose()?;
+            let target = self
+                .target
+                .as_ref()
+                .map(|name| store::resolve(net, name).map(|resolved| resolved.target))
+                .transpose()?;
             let policy = self.measurement.engine.policy(net);
             let pointing = pointing::Pointing {
                 net,

@@ -8,7 +8,7 @@ use fovea_core::retina::Retina;
 use fovea_lab::dataset::Dataset;
 use fovea_lab::eval::Coverage;
 use fovea_lab::statistics::Rate;
-use fovea_net::{Calibration, Metadata, Model, Net};
+use fovea_net::{Metadata, Model, Net, ScoreCalibration};
 use fovea_track::target::Target;
 use rand::rngs::StdRng;
 use serde_json::{Value, json};
@@ -210,7 +210,7 @@ impl Course for Recipe<'_> {
     }
 
     fn state(&self) -> Vec<(String, Tensor)> {
-        vec![(format!("{STATE}lures"), self.glimpses.lures.shallow_clone())]
+        vec![(format!("{STATE}lures"), self.glimpses.hard_negatives.shallow_clone())]
     }
 
     fn check(&self, net: &Net) -> Result<Vec<(&'static str, Rate)>> {
@@ -224,7 +224,7 @@ impl Course for Recipe<'_> {
         ])
     }
 
-    fn calibration(&self, net: &Net) -> Result<BTreeMap<String, Calibration>> {
+    fn calibration(&self, net: &Net) -> Result<BTreeMap<String, ScoreCalibration>> {
         calibration::fit(net, self.check.as_ref(), &self.options.photos.animals)
     }
 }

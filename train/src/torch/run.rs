@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use fovea_lab::statistics::{Mean, Rate};
-use fovea_net::{Calibration, Metadata, Net};
+use fovea_net::{Metadata, Net, ScoreCalibration};
 use rand::rngs::StdRng;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
@@ -66,7 +66,7 @@ pub trait Course {
     fn check(&self, net: &Net) -> Result<Vec<(&'static str, Rate)>>;
 
     /// Fits the finished model's thresholds, if it has maps.
-    fn calibration(&self, _: &Net) -> Result<BTreeMap<String, Calibration>> {
+    fn calibration(&self, _: &Net) -> Result<BTreeMap<String, ScoreCalibration>> {
         Ok(BTreeMap::new())
     }
 }

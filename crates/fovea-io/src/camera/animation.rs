@@ -13,7 +13,7 @@ use image::codecs::webp::WebPDecoder;
 use image::{AnimationDecoder, DynamicImage, Frames, ImageDecoder, ImageFormat, ImageReader};
 
 use super::Camera;
-use super::feed::{Feed, Inlet, Pace};
+use super::feed::{Delivery, Feed, Inlet};
 use crate::photo;
 
 /// Browsers show a frame that asks for no more than the first time for the second, and files are made to suit them.
@@ -25,7 +25,7 @@ pub(super) fn is_one(path: &Path) -> bool {
 }
 
 pub(super) fn open(path: PathBuf) -> Result<Box<dyn Camera>> {
-    Ok(Box::new(Feed::spawn(path.display().to_string(), Pace::Recorded, move |inlet| pump(&path, inlet))?))
+    Ok(Box::new(Feed::spawn(path.display().to_string(), Delivery::Recorded, move |inlet| pump(&path, inlet))?))
 }
 
 fn pump(path: &Path, mut inlet: Inlet) -> Result<()> {

@@ -9,7 +9,7 @@ use fovea_core::geometry::{Size, Time};
 use fovea_core::picture::{Encoding, Format, Layout, Picture};
 use log::warn;
 
-use super::feed::{Inlet, Pace};
+use super::feed::{Delivery, Inlet};
 use super::program::Program;
 use super::rpicam::{self, Rpicam};
 use super::{Camera, CameraSettings, reconnect};
@@ -50,7 +50,7 @@ pub(super) fn connect(command: Command, program: CsiProgram, sensor: u8, layout:
     };
     Program::start(command, package)?.into_camera(
         format!("csi:{sensor}"),
-        Pace::Live,
+        Delivery::Live,
         move |output, inlet| pump(output, layout, inlet),
         move |ending| {
             bail!("{}; check the ribbon cable and that no other program has it, then try `{check}`", ending.cause())

@@ -14,7 +14,7 @@ use super::{Camera, Captured, Frame, Next, WAIT};
 const SPARE_BUFFERS: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Pace {
+pub(super) enum Delivery {
     /// The thread reads without pause, and a new frame replaces one that was not taken.
     Live,
     /// The thread waits until each frame is taken.
@@ -40,9 +40,14 @@ pub(super) struct Inlet {
 }
 
 impl Feed {
-    pub fn spawn(name: String, pace: Pace, read: impl FnOnce(Inlet) -> Result<()> + Send + 'static) -> Result<Self> {
+    pub fn spawn(
+        name: String,
+        delivery: Delivery,
+        read: impl FnOnce(Inlet) -> Result<()> + Send + 'static,
+    ) -> Result<Self> {
         let ((sender, frames), (spares, returned)) = (bounded(1), bounded(SPARE_BUFFERS));
-        let untaken = Arc::new(if pace == Pace::Live { OnceLock::from(frames.clone()) } else { OnceLock::new() });
+        let untaken =
+            Arc::new(if delivery == Delivery::Live { OnceLock::from(frames.clone()) } else { OnceLock::new() });
         let inlet = Inlet { frames: sender, untaken: Arc::clone(&untaken), spares: returned, replaced: None };
         let thread = thread::Builder::new().name("camera feed".into()).spawn(move || read(inlet))?;
         Ok(Self { name, frames, untaken, spares, thread: Some(thread) })

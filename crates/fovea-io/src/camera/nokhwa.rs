@@ -10,7 +10,7 @@ use fovea_core::picture::Encoding;
 use log::{debug, info};
 use nokhwa::utils::{ApiBackend, CameraFormat, CameraIndex, FrameFormat, RequestedFormat, RequestedFormatType};
 
-use super::feed::{Feed, Inlet, Pace};
+use super::feed::{Delivery, Feed, Inlet};
 use super::mode::{self, Mode, Packing, PixelFormat};
 use super::source::Source;
 use super::{Camera, CameraSettings, reconnect};
@@ -40,7 +40,7 @@ pub(super) fn open(device: &Path, settings: &CameraSettings) -> Result<Box<dyn C
     let settings = settings.clone();
     reconnect::keep(move || {
         let settings = settings.clone();
-        Ok(Box::new(Feed::spawn(number.to_string(), Pace::Live, move |inlet| pump(number, &settings, inlet))?))
+        Ok(Box::new(Feed::spawn(number.to_string(), Delivery::Live, move |inlet| pump(number, &settings, inlet))?))
     })
 }
 

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use super::feed::{Feed, Pace};
+use super::feed::{Delivery, Feed};
 use super::{Camera, Captured, Frame, Next, WAIT, y4m};
 
 /// The rate is judged over this long.
@@ -38,14 +38,14 @@ pub(super) fn open<Stream: Read>(
     name: String,
     stream: impl FnOnce() -> io::Result<Stream> + Send + 'static,
 ) -> Result<Box<dyn Camera>> {
-    let feed = Feed::spawn(name, Pace::Recorded, |inlet| y4m::pump(stream()?, inlet))?;
+    let feed = Feed::spawn(name, Delivery::Recorded, |inlet| y4m::pump(stream()?, inlet))?;
     Ok(Box::new(Pipe { feed, kind: None, held: VecDeque::new(), window: None, ending: None }))
 }
 
 struct Pipe {
     feed: Feed,
     /// `None` until it shows.
-    kind: Option<Pace>,
+    kind: Option<Delivery>,
     held: VecDeque<Frame>,
     /// When the present window began, and how many frames were held then.
     window: Option<(Instant, usize)>,
@@ -55,13 +55,13 @@ struct Pipe {
 
 impl Pipe {
     /// Holds one more frame, if one comes, and says what the pipe carries once that shows.
-    fn probe(&mut self) -> Option<Pace> {
+    fn probe(&mut self) -> Option<Delivery> {
         match self.feed.next_frame() {
             Ok(Next::Frame(frame)) => self.held.push_back(frame),
             Ok(Next::Waiting) => {}
             ending => {
                 self.ending = Some(ending);
-                return Some(Pace::Recorded);
+                return Some(Delivery::Recorded);
             }
         }
         let (count, newest) = (self.held.len(), self.held.back()?);
@@ -70,14 +70,14 @@ impl Pipe {
             _ => USUAL_FPS,
         };
         if count as f64 > MAX_BURST * fps || count * newest.picture.bytes().len() > MAX_HELD_BYTES {
-            return Some(Pace::Recorded);
+            return Some(Delivery::Recorded);
         }
         let (began, before) = *self.window.get_or_insert((Instant::now(), count));
         if began.elapsed() < WINDOW {
             return None;
         }
         self.window = None;
-        (((count - before) as f64) < CLIP_SPEED * fps * WINDOW.as_secs_f64()).then_some(Pace::Live)
+        (((count - before) as f64) < CLIP_SPEED * fps * WINDOW.as_secs_f64()).then_some(Delivery::Live)
     }
 }
 
@@ -89,7 +89,7 @@ impl Camera for Pipe {
                 return Ok(Next::Waiting);
             }
             self.kind = self.probe();
-            if self.kind == Some(Pace::Live) {
+            if self.kind == Some(Delivery::Live) {
                 self.feed.make_live();
                 self.held.drain(..self.held.len() - 1);
             }
@@ -108,7 +108,7 @@ impl Camera for Pipe {
     }
 
     fn is_live(&self) -> bool {
-        self.kind != Some(Pace::Recorded)
+        self.kind != Some(Delivery::Recorded)
     }
 
     fn name(&self) -> String {

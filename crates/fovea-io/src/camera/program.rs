@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use super::feed::{Feed, Inlet, Pace};
+use super::feed::{Delivery, Feed, Inlet};
 use super::{Camera, Frame, Next};
 
 /// How many of a program's last lines explain its failure.
@@ -81,12 +81,12 @@ impl Program {
     pub fn into_camera(
         mut self,
         name: String,
-        pace: Pace,
+        delivery: Delivery,
         pump: impl FnOnce(ChildStdout, Inlet) -> Result<()> + Send + 'static,
         judge: impl FnOnce(Ending) -> Result<()> + Send + 'static,
     ) -> Result<Box<dyn Camera>> {
         let output = self.child.stdout.take().context("the program has no output")?;
-        let feed = Feed::spawn(name, pace, |inlet| pump(output, inlet))?;
+        let feed = Feed::spawn(name, delivery, |inlet| pump(output, inlet))?;
         Ok(Box::new(Piped { feed, program: self, judge: Some(judge) }))
     }
 

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::address::Url;
 use super::backlog::Backlog;
-use super::feed::Pace;
+use super::feed::Delivery;
 use super::ffmpeg::{FFMPEG, Ffmpeg};
 use super::program::Program;
 use super::{Camera, Frame, Next, reconnect, y4m};
@@ -65,7 +65,7 @@ impl Stream {
         );
         let program = Program::start_with(command, FFMPEG, |line| NO_NEWS.iter().any(|start| line.starts_with(start)))?;
         let (backlog, address) = (Backlog::watch(program.id())?, url.clone());
-        let decoder = program.into_camera(url.to_string(), Pace::Live, y4m::pump, move |ending| {
+        let decoder = program.into_camera(url.to_string(), Delivery::Live, y4m::pump, move |ending| {
             let cause = ending.cause();
             let words: Vec<_> = cause.split(' ').filter(|word| !word.contains("://")).collect();
             let fix = FIXES.iter().find(|(sign, _)| words.join(" ").contains(sign));

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use fovea_core::geometry::Time;
 use log::warn;
 
-use super::feed::Pace;
+use super::feed::Delivery;
 use super::ffmpeg::{FFMPEG, Ffmpeg};
 use super::program::{Ending, Program};
 use super::{Camera, container, y4m};
@@ -40,7 +40,7 @@ pub(super) fn open(path: &Path) -> Result<Box<dyn Camera>> {
     let (name, path) = (path.display().to_string(), path.to_owned());
     Program::start_with(command, FFMPEG, take_time)?.into_camera(
         name,
-        Pace::Recorded,
+        Delivery::Recorded,
         |output, inlet| y4m::pump_with(output, inlet, place),
         move |ending| judge(&path, &ending),
     )

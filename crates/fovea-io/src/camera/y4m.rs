@@ -10,7 +10,7 @@ use fovea_core::geometry::{Size, Time};
 use fovea_core::picture::{Encoding, Format, Layout, Picture, Plane};
 use y4m::Colorspace;
 
-use super::feed::{Feed, Inlet, Pace};
+use super::feed::{Delivery, Feed, Inlet};
 use super::{Camera, square};
 use crate::photo;
 
@@ -25,7 +25,7 @@ pub(super) const HOW_TO_MAKE: &str = "make Y4M with `ffmpeg -i VIDEO -pix_fmt yu
 
 pub(super) fn open_file(path: &Path) -> Result<Box<dyn Camera>> {
     let file = File::open(path)?;
-    Ok(Box::new(Feed::spawn(path.display().to_string(), Pace::Recorded, |inlet| pump(file, inlet))?))
+    Ok(Box::new(Feed::spawn(path.display().to_string(), Delivery::Recorded, |inlet| pump(file, inlet))?))
 }
 
 /// Sends every frame of a stream. One that has none, or ends inside one, is an error.

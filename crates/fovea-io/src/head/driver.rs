@@ -22,7 +22,7 @@ pub trait Driver: Send {
     fn description(&self) -> Description;
 
     /// Powers the motors and sets their goal, which lies within the travel and on the grid. Never waits for a reply.
-    fn send(&mut self, goal: MotorAngles, pace: Pace) -> Result<()>;
+    fn send(&mut self, goal: MotorAngles, speed_mode: Speed) -> Result<()>;
 
     /// What the head has said since the last call. Never waits for a reply.
     fn poll(&mut self) -> Result<Heard>;
@@ -94,9 +94,9 @@ pub enum Whereabouts {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pace {
+pub enum Speed {
     /// As fast as it can: the goals themselves form a smooth path.
-    Prompt,
+    Full,
     /// At about [`SLOW_SPEED`], where the device can limit its own speed.
     Slow,
 }

@@ -4,7 +4,7 @@ use anyhow::{Error, Result, anyhow, bail, ensure};
 use fovea_core::geometry::{Limits, MotorAngles, Time};
 use log::warn;
 
-use super::driver::{Connect, Description, Driver, Grid, Heard, Pace, Whereabouts};
+use super::driver::{Connect, Description, Driver, Grid, Heard, Speed, Whereabouts};
 use super::wire::TRIES;
 
 /// A head has dropped out after this many seconds without a good exchange, and at least this many commands.
@@ -97,9 +97,9 @@ impl Link {
     }
 
     /// Returns whether the goal went out.
-    pub fn send(&mut self, goal: MotorAngles, pace: Pace) -> bool {
+    pub fn send(&mut self, goal: MotorAngles, speed_mode: Speed) -> bool {
         let Some(driver) = &mut self.driver else { return false };
-        self.refusal = driver.send(goal + self.home, pace).err();
+        self.refusal = driver.send(goal + self.home, speed_mode).err();
         self.refusal.is_none()
     }
 

@@ -26,7 +26,7 @@ use std::time::Duration;
 
 pub use address::HeadAddress;
 use anyhow::{Context, Result, anyhow, ensure};
-use driver::{Connect, Grid, Pace, SLOW_SPEED, Whereabouts, axes, from_axes};
+use driver::{Connect, Grid, SLOW_SPEED, Speed, Whereabouts, axes, from_axes};
 use fovea_core::fault::NeedsPerson;
 use fovea_core::geometry::{Dynamics, Limits, MotorAngles, Time};
 use link::{Link, News};
@@ -243,9 +243,9 @@ impl Head {
 
     /// Sends the next goal. The head follows the caller's own `stride`, and makes up any lag at the slow speed.
     fn lead(&mut self, stride: MotorAngles, elapsed: f64) {
-        let pace = if self.limits.contains(self.led) { Pace::Prompt } else { Pace::Slow };
+        let speed_mode = if self.limits.contains(self.led) { Speed::Full } else { Speed::Slow };
         let next = from_axes([0, 1].map(|axis| {
-            let reach = SLOW_SPEED * elapsed + if pace == Pace::Prompt { axes(stride)[axis].abs() } else { 0.0 };
+            let reach = SLOW_SPEED * elapsed + if speed_mode == Speed::Full { axes(stride)[axis].abs() } else { 0.0 };
             let from = axes(self.led)[axis];
             axes(self.wanted)[axis].clamp(from - reach, from + reach)
         }));
@@ -254,7 +254,7 @@ impl Head {
         let goal = from_axes([0, 1].map(|axis| axes(if beyond[axis] { MotorAngles::HOME } else { next })[axis]));
         let goal = self.grid.nearest(self.limits.nearest(goal), self.limits);
         self.powered = true;
-        if self.link.send(goal, pace) {
+        if self.link.send(goal, speed_mode) {
             (self.led, self.held) = (next, if self.limits.contains(next) { self.limits.nearest(goal) } else { next });
         }
     }
@@ -271,10 +271,10 @@ impl Head {
     fn stay_at(&mut self, place: MotorAngles) {
         let within = self.limits.nearest(place);
         // The grid's arithmetic can leave a pose at a limit a hair beyond it.
-        let (held, pace) =
-            if (place - within).magnitude() < 1e-3 { (within, Pace::Prompt) } else { (place, Pace::Slow) };
+        let (held, speed_mode) =
+            if (place - within).magnitude() < 1e-3 { (within, Speed::Full) } else { (place, Speed::Slow) };
         self.powered = true;
-        if self.link.send(place, pace) {
+        if self.link.send(place, speed_mode) {
             (self.led, self.held, self.wanted) = (held, held, within);
         }
     }

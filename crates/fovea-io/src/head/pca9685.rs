@@ -10,7 +10,7 @@ use fovea_core::geometry::MotorAngles;
 use pwm_pca9685::Channel;
 
 use super::HeadSettings;
-use super::driver::{Description, Driver, Heard, Pace, axes};
+use super::driver::{Description, Driver, Heard, Speed, axes};
 use super::hobby::{FRAME, Pulses, failed, read};
 
 const ADDRESS: u8 = 0x40;
@@ -108,7 +108,7 @@ impl<B: I2c + Send> Driver for Pca9685<B> {
         self.description
     }
 
-    fn send(&mut self, goal: MotorAngles, _: Pace) -> Result<()> {
+    fn send(&mut self, goal: MotorAngles, _: Speed) -> Result<()> {
         if !self.engaged {
             self.engage()?;
         }

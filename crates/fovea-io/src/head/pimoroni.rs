@@ -5,7 +5,7 @@ use embedded_hal::i2c::I2c;
 use fovea_core::geometry::MotorAngles;
 
 use super::HeadSettings;
-use super::driver::{Description, Driver, Heard, Pace, axes};
+use super::driver::{Description, Driver, Heard, Speed, axes};
 use super::hobby::{Pulses, failed, read};
 
 const ADDRESS: u8 = 0x15;
@@ -51,7 +51,7 @@ impl<B: I2c + Send> Driver for Pimoroni<B> {
         self.description
     }
 
-    fn send(&mut self, goal: MotorAngles, _: Pace) -> Result<()> {
+    fn send(&mut self, goal: MotorAngles, _: Speed) -> Result<()> {
         let pulses = axes(goal).map(|angle| self.pulses.microseconds(angle).round());
         for (servo, pulse) in SERVOS.into_iter().zip(pulses) {
             let [low, high] = (pulse as u16).to_le_bytes();

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use fovea_core::geometry::{Dynamics, Limits, MotorAngles};
 
-use super::driver::{Description, Driver, Grid, Heard, Pace, Whereabouts, axes, from_axes};
+use super::driver::{Description, Driver, Grid, Heard, Speed, Whereabouts, axes, from_axes};
 
 /// `V4L2_CID_PAN_ABSOLUTE` and `V4L2_CID_TILT_ABSOLUTE`.
 const CONTROLS: [u32; 2] = [0x009A_0908, 0x009A_0909];
@@ -62,7 +62,7 @@ impl<C: Controls> Driver for Uvc<C> {
         }
     }
 
-    fn send(&mut self, goal: MotorAngles, _: Pace) -> Result<()> {
+    fn send(&mut self, goal: MotorAngles, _: Speed) -> Result<()> {
         let values = axes(goal).map(|angle| (angle * ARC_SECONDS).round() as i32);
         if self.sent != Some(values) {
             self.controls.set([0, 1].map(|axis| (CONTROLS[axis], values[axis])))?;

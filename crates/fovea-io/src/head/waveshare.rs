@@ -7,7 +7,7 @@ use fovea_core::geometry::{Dynamics, Limits, MotorAngles};
 use log::info;
 use serde::Deserialize;
 
-use super::driver::{Description, Driver, Grid, Heard, Pace, SLOW_SPEED, Whereabouts, axes};
+use super::driver::{Description, Driver, Grid, Heard, SLOW_SPEED, Speed, Whereabouts, axes};
 use super::wire::{TRIES, Wire};
 
 pub const BAUD: u32 = 115_200;
@@ -90,11 +90,11 @@ fn latest_report(inbox: &mut Vec<u8>) -> Option<MotorAngles> {
     report.map(|report| MotorAngles::new(report.pan, report.tilt))
 }
 
-pub(super) fn move_line([x, y]: [i32; 2], pace: Pace) -> String {
+pub(super) fn move_line([x, y]: [i32; 2], speed_mode: Speed) -> String {
     let steps = (SLOW_SPEED * STEPS_PER_DEGREE) as u32;
-    match pace {
-        Pace::Prompt => format!("{{\"T\":133,\"X\":{x},\"Y\":{y},\"SPD\":0,\"ACC\":0}}\n"),
-        Pace::Slow => format!("{{\"T\":134,\"X\":{x},\"Y\":{y},\"SX\":{steps},\"SY\":{steps}}}\n"),
+    match speed_mode {
+        Speed::Full => format!("{{\"T\":133,\"X\":{x},\"Y\":{y},\"SPD\":0,\"ACC\":0}}\n"),
+        Speed::Slow => format!("{{\"T\":134,\"X\":{x},\"Y\":{y},\"SX\":{steps},\"SY\":{steps}}}\n"),
     }
 }
 
@@ -112,10 +112,10 @@ impl<W: Wire> Driver for Waveshare<W> {
         }
     }
 
-    fn send(&mut self, goal: MotorAngles, pace: Pace) -> Result<()> {
+    fn send(&mut self, goal: MotorAngles, speed_mode: Speed) -> Result<()> {
         let whole = axes(goal).map(|angle| angle.round() as i32);
         let torque = if self.engaged { "" } else { TORQUE_ON };
-        self.wire.send((move_line(whole, pace) + torque + ASK).as_bytes())?;
+        self.wire.send((move_line(whole, speed_mode) + torque + ASK).as_bytes())?;
         self.engaged = true;
         Ok(())
     }

@@ -4,13 +4,13 @@
 //! exact, so every instruction set and any number of threads give the same bits.
 
 mod conv;
-mod crew;
 mod filter;
 mod kernel;
 mod layers;
 mod tensor;
 #[cfg(test)]
 mod tests;
+mod threads;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -18,11 +18,11 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use self::conv::Convolution;
-use self::crew::{Crew, Rest};
 use self::filter::Packed;
 pub use self::kernel::Kernel;
 use self::layers::Strip;
 use self::tensor::{Border, Floats, Layout, Levels, Scale, Span};
+use self::threads::{Rest, ThreadTeam};
 use super::program::{Conv, GLIMPSE, Operation, Program, Shape, Step, Value};
 use super::{Answer, Wanted};
 
@@ -95,9 +95,9 @@ impl Engine {
     /// `shapes` are the program's for the glimpse's retina.
     pub fn infer(&self, shapes: &[Shape], glimpse: &[f32], wanted: Wanted, threads: Threads) -> Result<Answer> {
         let lock = || self.spares.lock().unwrap_or_else(PoisonError::into_inner);
-        let crew = if threads == Threads::Idle { Crew::call(&self.rest) } else { Crew::alone() };
+        let team = if threads == Threads::Idle { ThreadTeam::gather(&self.rest) } else { ThreadTeam::alone() };
         let (values, spares) = (shapes.iter().map(|_| Live::default()).collect(), lock().pop().unwrap_or_default());
-        let (mut values, mut spares) = Run { engine: self, shapes, crew, values, spares }.all(glimpse, wanted);
+        let (mut values, mut spares) = Run { engine: self, shapes, team, values, spares }.all(glimpse, wanted);
         let mut answer = Answer::default();
         for output in wanted.outputs() {
             if let Some(floats) = self.program.output(output).and_then(|value| values[value].floats.as_ref()) {
@@ -114,7 +114,7 @@ impl Engine {
 struct Run<'a> {
     engine: &'a Engine,
     shapes: &'a [Shape],
-    crew: Crew,
+    team: ThreadTeam,
     values: Vec<Live>,
     spares: Spares,
 }
@@ -147,7 +147,7 @@ impl Run<'_> {
         let (shape, span, mut output) =
             (self.shapes[value], Span::default(), self.spares.floats.pop().unwrap_or_default());
         let floats = |value: Value| values[value].floats.as_ref().expect(ORDERED);
-        self.crew.fill(output.reshape(shape), shape.wedges, |index, out| {
+        self.team.fill(output.reshape(shape), shape.wedges, |index, out| {
             let strip = Strip { block: index / shape.rings, ring: index % shape.rings };
             kernel.vectorised(
                 #[inline(always)]
@@ -182,8 +182,8 @@ impl Run<'_> {
             (Layout { shape: self.shapes[value], border, scale: Scale::covering(span) }, self.engine.kernel);
         let levels = self.values[value].levels.insert(self.spares.levels.pop().unwrap_or_default());
         let rings = levels.reshape(layout);
-        let crew = if rings.len() < LEAST_SHARED { &mut Crew::alone() } else { &mut self.crew };
-        crew.fill(rings, layout.ring_bytes(), |ring, out| {
+        let team = if rings.len() < LEAST_SHARED { &mut ThreadTeam::alone() } else { &mut self.team };
+        team.fill(rings, layout.ring_bytes(), |ring, out| {
             kernel.vectorised(
                 #[inline(always)]
                 || match source {

@@ -1,7 +1,7 @@
 //! The mount and the delay, from the commands and the rotations that followed them.
 
 use anyhow::{Context, Result, ensure};
-use fovea_core::geometry::{Backlash, Limits, MotorAngles, Pose, Scale, Time};
+use fovea_core::geometry::{Backlash, MotorAngles, Pose, Scale, Time};
 use fovea_track::gaze::{Direction, Mount, orientation};
 use nalgebra::{Matrix2, Matrix3x2, Rotation3, Vector2, Vector3};
 

@@ -1,6 +1,6 @@
 //! The header's `calibration` field: TOML, which gives every number back exactly.
 
-use fovea_core::geometry::{Backlash, Dynamics, Limits, Pixel, Pose, Scale, Size};
+use fovea_core::geometry::{Backlash, Dynamics, Limits, Pixel, Scale, Size};
 use fovea_core::retina::Retina;
 use fovea_track::gaze::{Distortion, Lens, Mount};
 use serde::{Deserialize, Serialize};

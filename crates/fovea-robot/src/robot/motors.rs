@@ -56,11 +56,11 @@ impl Motors for Head {
 }
 
 pub(super) struct Drive {
-    helm: Arc<Mutex<Helm>>,
+    state: Arc<Mutex<DriveState>>,
     worker: Worker,
 }
 
-struct Helm {
+struct DriveState {
     rig: Rig,
     steering: Steering,
     /// The last command, and where it left the head.
@@ -69,7 +69,7 @@ struct Helm {
     is_braked: bool,
 }
 
-impl Helm {
+impl DriveState {
     fn new(rig: Rig, start: MotorAngles, now: Time) -> Self {
         Self { rig, steering: Steering::new(rig, start, now), command: start, held: start, is_braked: false }
     }
@@ -100,8 +100,8 @@ impl Helm {
 impl Drive {
     /// The head brakes or parks as soon as `halt` says so, whatever perception is doing.
     pub fn start(mut head: Box<dyn Motors>, rig: Rig, clock: Clock, halt: Stop) -> Result<Self> {
-        let helm = Arc::new(Mutex::new(Helm::new(rig, MotorAngles::from_nominal(head.start()), clock.now())));
-        let shared = Arc::clone(&helm);
+        let state = Arc::new(Mutex::new(DriveState::new(rig, MotorAngles::from_nominal(head.start()), clock.now())));
+        let shared = Arc::clone(&state);
         let worker = Worker::spawn("head", move |stop| {
             loop {
                 let (now, is_over, is_braked) = (clock.now(), stop.is_asked() || halt.is_asked(), halt.is_braked());
@@ -121,18 +121,18 @@ impl Drive {
                 clock.sleep_until(now + head.period());
             }
         })?;
-        Ok(Self { helm, worker })
+        Ok(Self { state, worker })
     }
 
     /// Returns the latest command.
     pub fn aim(&self, aim: Aim) -> MotorAngles {
-        let mut helm = lock(&self.helm);
-        helm.steering.aim(aim);
-        helm.command
+        let mut state = lock(&self.state);
+        state.steering.aim(aim);
+        state.command
     }
 
     pub fn motion_at(&self, captured: Time) -> Motion {
-        lock(&self.helm).steering.motion_at(captured)
+        lock(&self.state).steering.motion_at(captured)
     }
 
     pub fn finish(mut self) -> Result<()> {
@@ -185,12 +185,12 @@ mod tests {
 
     #[test]
     fn a_brake_ends_a_saccade_at_the_next_command_and_the_head_resumes_from_rest() {
-        let mut helm = Helm::new(Setup::default().rig, MotorAngles::HOME, Time(0.0));
+        let mut state = DriveState::new(Setup::default().rig, MotorAngles::HOME, Time(0.0));
         let mut pan = |tick: u32, brake: bool| {
             let now = Time(f64::from(tick) / 100.0);
-            helm.steering.aim(Aim::resting(Pose::new(80.0, 0.0), now));
-            let command = helm.next_command(brake, now);
-            helm.held_at(command);
+            state.steering.aim(Aim::resting(Pose::new(80.0, 0.0), now));
+            let command = state.next_command(brake, now);
+            state.held_at(command);
             command.pan
         };
         let pans: Vec<_> = (1..=200).map(|tick| pan(tick, (21..=100).contains(&tick))).collect();

@@ -11,7 +11,7 @@ use fovea_net::Net;
 use fovea_track::gaze::{Decision, Direction, Rig, Sight, State, Tracker, View};
 use fovea_track::search::Policy;
 use fovea_track::target::Target;
-use fovea_track::teach::{Lesson, Quarry};
+use fovea_track::teach::{Lesson, ResolvedTarget};
 
 use super::Warning;
 
@@ -74,8 +74,8 @@ pub struct Perception {
 }
 
 impl Perception {
-    pub fn new(net: Arc<Net>, quarry: impl Into<Quarry>, rig: Rig, policy: Policy) -> Result<Self> {
-        let Quarry { target, lesson } = quarry.into();
+    pub fn new(net: Arc<Net>, resolved: impl Into<ResolvedTarget>, rig: Rig, policy: Policy) -> Result<Self> {
+        let ResolvedTarget { target, lesson } = resolved.into();
         let tracker = Tracker::new(Arc::clone(&net), target, rig, &policy)?;
         Ok(Self { net, rig, policy, tracker, lesson, is_fresh: true, trail: VecDeque::new() })
     }
@@ -92,17 +92,17 @@ impl Perception {
         self.tracker.target()
     }
 
-    pub fn quarry(&self) -> Quarry {
-        Quarry { target: self.target().clone(), lesson: self.lesson.clone() }
+    pub fn resolved_target(&self) -> ResolvedTarget {
+        ResolvedTarget { target: self.target().clone(), lesson: self.lesson.clone() }
     }
 
     pub fn search_retina(&self) -> Retina {
         self.policy.retina(&self.net)
     }
 
-    /// Forgets everything, and looks for `quarry` from the next frame.
-    pub fn restart(&mut self, quarry: impl Into<Quarry>) -> Result<()> {
-        *self = Self::new(Arc::clone(&self.net), quarry, self.rig, self.policy)?;
+    /// Forgets everything, and looks for this target from the next frame.
+    pub fn restart(&mut self, resolved: impl Into<ResolvedTarget>) -> Result<()> {
+        *self = Self::new(Arc::clone(&self.net), resolved, self.rig, self.policy)?;
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
-use fovea_track::teach::Quarry;
+use fovea_track::teach::ResolvedTarget;
 
 use super::Action;
 use crate::robot::Stop;
@@ -24,13 +24,13 @@ pub enum Command {
     /// Ends the run. The head is parked, unless it is stopped.
     End,
     /// Looks for another target from the next frame on.
-    Target(Box<Quarry>),
+    Target(Box<ResolvedTarget>),
     Trial(Action),
 }
 
 /// A command that the loop carries out.
 pub(super) enum Queued {
-    Target(Box<Quarry>),
+    Target(Box<ResolvedTarget>),
     /// With a way to say why it was refused.
     Trial(Action, Sender<Result<()>>),
 }
@@ -63,7 +63,7 @@ impl Commander {
                 "Stop has been pressed again since, so the head stays stopped"
             ),
             Command::End => self.stop.ask(),
-            Command::Target(quarry) => self.enqueue(Queued::Target(quarry))?,
+            Command::Target(resolved) => self.enqueue(Queued::Target(resolved))?,
             Command::Trial(action) => {
                 let (reply, answer) = crossbeam_channel::bounded(1);
                 self.enqueue(Queued::Trial(action, reply))?;

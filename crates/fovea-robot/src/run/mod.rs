@@ -67,7 +67,7 @@ impl<'a> Run<'a> {
 
     /// The tracker begins afresh with the next frame.
     pub fn restart(&mut self) -> Result<()> {
-        self.perception.restart(self.perception.quarry())
+        self.perception.restart(self.perception.resolved_target())
     }
 
     /// Every sink gets it, even if an earlier one fails.
@@ -119,10 +119,10 @@ impl<'a> Run<'a> {
     fn obey<P>(&mut self, task: &mut impl Task<P>) -> Result<()> {
         while let Some(command) = self.commander.next() {
             match command {
-                Queued::Target(quarry) => {
-                    log::info!("looking for {}", quarry.target.name);
+                Queued::Target(resolved) => {
+                    log::info!("looking for {}", resolved.target.name);
                     task.interrupt("the target was changed", self)?;
-                    self.perception.restart(*quarry)?;
+                    self.perception.restart(*resolved)?;
                 }
                 // The sender may have given up.
                 Queued::Trial(action, reply) => _ = reply.send(task.act(action, self)?),

@@ -1,6 +1,6 @@
 use std::fs;
 
-use fovea_core::geometry::{Limits, MotorAngles, Pixel, Pose, Size};
+use fovea_core::geometry::{Limits, MotorAngles, Pixel, Size};
 use fovea_track::gaze::{Distortion, Dynamics, Lens, Mount};
 use nalgebra::Vector3;
 use proptest::prelude::*;

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use fovea_core::geometry::{Limits, MotorAngles, Pose, Time};
+use fovea_core::geometry::{MotorAngles, Pose, Time};
 use fovea_track::gaze::{MotorMotion, Rig};
 
 pub(super) struct Servos {

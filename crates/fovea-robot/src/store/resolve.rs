@@ -3,28 +3,28 @@
 use anyhow::Result;
 use fovea_net::Net;
 use fovea_track::target::Target;
-use fovea_track::teach::Quarry;
+use fovea_track::teach::ResolvedTarget;
 
 use super::Store;
 
 /// What `--target NAME` means: [`Store::resolve`] in the user's store. With no home, there are only built-in names.
-pub fn resolve(net: &Net, name: &str) -> Result<Quarry> {
+pub fn resolve(net: &Net, name: &str) -> Result<ResolvedTarget> {
     match Store::user() {
         Ok(store) => store.resolve(net, name),
-        Err(_) => Target::resolve(name, net.metadata()).map(Quarry::from),
+        Err(_) => Target::resolve(name, net.metadata()).map(ResolvedTarget::from),
     }
 }
 
 impl Store {
     /// A taught name comes first, so that it keeps its meaning if a later release has a built-in one like it.
-    pub fn resolve(&self, net: &Net, name: &str) -> Result<Quarry> {
+    pub fn resolve(&self, net: &Net, name: &str) -> Result<ResolvedTarget> {
         if let Ok(name) = name.parse()
             && let Some(lesson) = self.find(&name)?
         {
-            return Quarry::learn(net, lesson);
+            return ResolvedTarget::learn(net, lesson);
         }
         let taught = if Target::is_built_in(name) { Vec::new() } else { self.list()? };
         let taught: Vec<_> = taught.iter().map(|listing| listing.name.as_str()).collect();
-        Target::resolve_beside(name, net.metadata(), &taught).map(Quarry::from)
+        Target::resolve_beside(name, net.metadata(), &taught).map(ResolvedTarget::from)
     }
 }

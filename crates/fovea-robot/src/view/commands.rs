@@ -2,7 +2,7 @@
 
 use crate::run::{Action, Command, Commander};
 use anyhow::{Context, Result, bail, ensure};
-use fovea_track::teach::{Quarry, Role};
+use fovea_track::teach::{ResolvedTarget, Role};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -84,8 +84,8 @@ impl Controls {
         self.status.get().series.is_some_and(|series| series.plan.is_simulated)
     }
 
-    fn look_for(&self, quarry: Quarry) -> Result<()> {
-        if self.is_target_fixed() { Ok(()) } else { self.commander.send(Command::Target(Box::new(quarry))) }
+    fn look_for(&self, resolved: ResolvedTarget) -> Result<()> {
+        if self.is_target_fixed() { Ok(()) } else { self.commander.send(Command::Target(Box::new(resolved))) }
     }
 
     fn act(&self, action: Action) -> Result<()> {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result, ensure};
 use fovea_core::geometry::{Pixel, Size};
 use fovea_net::Net;
-use fovea_track::teach::{Example, Lesson, Name, Quarry, Role, Subject};
+use fovea_track::teach::{Example, Lesson, Name, ResolvedTarget, Role, Subject};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::Deserialize;
 
@@ -116,11 +116,11 @@ impl TapTeaching {
         Ok((news, earlier_target.clone()))
     }
 
-    pub fn learn(&self, lesson: Lesson) -> Result<Quarry> {
-        self.work(|net| Quarry::learn(net, lesson))
+    pub fn learn(&self, lesson: Lesson) -> Result<ResolvedTarget> {
+        self.work(|net| ResolvedTarget::learn(net, lesson))
     }
 
-    pub fn resolve(&self, name: &str) -> Result<Quarry> {
+    pub fn resolve(&self, name: &str) -> Result<ResolvedTarget> {
         self.work(|net| crate::store::resolve(net, name))
     }
 

@@ -3,14 +3,14 @@
 use anyhow::Result;
 use fovea_core::geometry::Size;
 use fovea_core::retina::{Fixation, Retina};
-use fovea_net::{Calibration, Wanted};
+use fovea_net::{ScoreCalibration, Wanted};
 use ndarray::{Array2, ArrayView1, Axis};
 
 use super::likelihood::interpolate;
 use super::{Appearance, Detector, Glimpse, Input, MapDetector, class_log_odds};
 
 /// All such targets share it.
-const CALIBRATION: Calibration = Calibration { slope: 1.0, offset: 1.2, threshold: -1.2 };
+const CALIBRATION: ScoreCalibration = ScoreCalibration { slope: 1.0, offset: 1.2, threshold: -1.2 };
 
 /// Scales one cell's class logits, which swing about twice as widely as the mean that the net was trained on.
 const CELL_SOFTENING: f32 = 0.45;
@@ -30,7 +30,7 @@ pub struct ClassDetector {
 }
 
 impl Detector for ClassDetector {
-    fn calibration(&self) -> Calibration {
+    fn calibration(&self) -> ScoreCalibration {
         CALIBRATION
     }
 

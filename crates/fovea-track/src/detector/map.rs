@@ -3,13 +3,13 @@
 use anyhow::Result;
 use fovea_core::geometry::Size;
 use fovea_core::retina::{Fixation, Retina};
-use fovea_net::{Calibration, Metadata, Wanted};
+use fovea_net::{Metadata, ScoreCalibration, Wanted};
 use ndarray::Axis;
 
 use super::{Appearance, Detector, Glimpse, Input};
 
 /// For a map that its model gives no calibration.
-const UNCALIBRATED: Calibration = Calibration { slope: 1.0, offset: 0.0, threshold: 0.0 };
+const UNCALIBRATED: ScoreCalibration = ScoreCalibration { slope: 1.0, offset: 0.0, threshold: 0.0 };
 
 /// A map judges best from near by. This is a share of the picture's long side.
 const CLOSE_UP: f32 = 0.2;
@@ -17,7 +17,7 @@ const CLOSE_UP: f32 = 0.2;
 #[derive(Clone, Copy, Debug)]
 pub struct MapDetector {
     pub channel: usize,
-    calibration: Calibration,
+    calibration: ScoreCalibration,
 }
 
 impl MapDetector {
@@ -27,7 +27,7 @@ impl MapDetector {
 }
 
 impl Detector for MapDetector {
-    fn calibration(&self) -> Calibration {
+    fn calibration(&self) -> ScoreCalibration {
         self.calibration
     }
 

@@ -12,7 +12,7 @@ use anyhow::Result;
 use fovea_core::geometry::{Pixel, Size};
 use fovea_core::picture::Picture;
 use fovea_core::retina::{Fixation, Retina};
-use fovea_net::{Answer, Calibration, Net, Output, Wanted};
+use fovea_net::{Answer, Net, Output, ScoreCalibration, Wanted};
 use ndarray::{Array2, Array3};
 
 pub use self::appearance::Appearance;
@@ -27,7 +27,7 @@ const LIKENESS: f32 = 12.0;
 /// Recognises one target. The same glimpse of the same picture must always give the same answer.
 pub trait Detector: Debug + Send + Sync {
     /// What its log-odds mean, and from where the target counts as found.
-    fn calibration(&self) -> Calibration;
+    fn calibration(&self) -> ScoreCalibration;
 
     /// Where in a glimpse the target may be.
     fn glimpse(&self, input: Input, retina: Retina, fixation: Fixation) -> Result<Glimpse>;

@@ -42,7 +42,7 @@ pub(super) struct Turn {
 }
 
 #[derive(Clone, Debug)]
-pub struct Base {
+pub struct BaseMotion {
     /// Takes directions fixed to the base to directions fixed to the scene.
     orientation: Rotation3<f64>,
     /// The turn between the last two frames.
@@ -63,7 +63,7 @@ struct Earlier {
     odometry: Option<Odometry>,
 }
 
-impl Base {
+impl BaseMotion {
     pub fn new(calibrated: bool) -> Self {
         let still = Rotation3::identity();
         Self { orientation: still, turn: still, shake: 0.0, wiring: Wiring::new(calibrated), last: None, matched: None }

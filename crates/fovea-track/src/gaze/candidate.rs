@@ -50,7 +50,7 @@ pub(super) enum Verdict {
 }
 
 impl Candidate {
-    /// One that `failed_before` needs every glimpse: with enough tries, a lure would pass a short test by luck.
+    /// One that `failed_before` needs every glimpse: with enough tries, a lookalike would pass a short test by luck.
     pub fn new(direction: Direction, radius: f32, failed_before: bool, now: Time) -> Self {
         let fewest = if failed_before { MOST } else { FEWEST };
         Self { direction, radius, appearance: None, margins: Vec::new(), fewest, first_seen: now }
@@ -70,7 +70,7 @@ impl Candidate {
         self.margins.push(margin.min(PLAIN));
     }
 
-    /// A sequential test. A real target looks like one at every radius and roll, and a lure only at some.
+    /// A sequential test. A real target looks like one at every radius and roll, and a lookalike only at some.
     pub fn verdict(&self, now: Time) -> Verdict {
         let (glimpses, mean) = (self.margins.len(), self.margin());
         let spread = SPREAD / (glimpses as f32).sqrt();

@@ -6,7 +6,7 @@ use ndarray::Array2;
 
 use super::Rig;
 use super::candidate::{Candidate, Verdict};
-use super::memory::Memory;
+use super::memory::BeliefMemory;
 use super::scan::Scan;
 use super::tracker::{Fix, Look};
 use crate::detector::{Appearance, Spot};
@@ -38,7 +38,7 @@ const PATIENCE: f64 = 4.0;
 
 /// Seconds for which the search keeps away from a candidate that failed, and for which it remembers the failure.
 const INHIBITION: f64 = 1.0;
-const GRUDGE: f64 = 30.0;
+const FAILURE_MEMORY: f64 = 30.0;
 
 /// The smallest radius that it keeps away by, as a share of the picture's long side.
 const SHUNNED: f32 = 0.04;
@@ -63,7 +63,7 @@ struct Stop {
 
 #[derive(Clone, Debug)]
 pub(super) struct Hunt {
-    memory: Memory,
+    memory: BeliefMemory,
     candidate: Option<Candidate>,
     failed: Vec<(Candidate, Time)>,
     /// The best doubtful candidate of this stop.
@@ -77,7 +77,7 @@ pub(super) struct Hunt {
 impl Hunt {
     /// Looks first from `pose`.
     pub fn new(pose: Pose, now: Time) -> Self {
-        let (memory, stop) = (Memory::default(), Stop { pose, since: now, explored: 0, faces_doubt: false });
+        let (memory, stop) = (BeliefMemory::default(), Stop { pose, since: now, explored: 0, faces_doubt: false });
         Self { memory, candidate: None, failed: Vec::new(), doubt: None, scan: None, stop, turn: 0 }
     }
 
@@ -92,7 +92,7 @@ impl Hunt {
             let guess = Fix { at: look.view.lens.centre, margin: f32::NEG_INFINITY };
             return Ok(Progress { guess, likelihood: None, confirmed: None });
         }
-        self.failed.retain(|(_, time)| now - *time < GRUDGE);
+        self.failed.retain(|(_, time)| now - *time < FAILURE_MEMORY);
         let (mut memory, steady) = (std::mem::take(&mut self.memory), look.steady);
         let progress = memory.revise(&steady, now, |belief| self.search(look, belief));
         self.memory = memory;
@@ -129,7 +129,7 @@ impl Hunt {
         let (centre, log_odds) = belief.best(&shunned);
         let believed = Spot { centre, radius: Sighting::FIRST_RADIUS * look.view.lens.size.long_side() };
         if let Some(Spot { centre, radius }) = patch.or((look.eye.margin(log_odds) > PROMISING).then_some(believed)) {
-            let failed_before = self.failures(look, GRUDGE).iter().any(|spot| spot.contains(centre));
+            let failed_before = self.failures(look, FAILURE_MEMORY).iter().any(|spot| spot.contains(centre));
             self.candidate =
                 Some(Candidate::new(look.steady.direction(centre), radius, failed_before, look.sight.time));
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use fovea_core::geometry::{AngularRate, Pose, Time};
 
-use super::base::{Base, Turn};
+use super::base::{BaseMotion, Turn};
 use super::flow::Thumbnail;
 use super::{Aim, Decision, Rig, Sight, State};
 
@@ -118,7 +118,7 @@ impl Interlock {
     }
 
     /// Returns `decision` as it is, unless the head must be held. `base` has taken in `sight`.
-    pub fn apply(&mut self, base: &mut Base, sight: &Sight, decision: Decision) -> Decision {
+    pub fn apply(&mut self, base: &mut BaseMotion, sight: &Sight, decision: Decision) -> Decision {
         match self.hold.as_mut().map(|hold| hold.lasts(base, sight.time, &decision)) {
             Some(true) => {}
             Some(false) => {
@@ -134,7 +134,7 @@ impl Interlock {
         Decision { state: State::Searching, probability: 0.0, aim, held: true, ..decision }
     }
 
-    fn watch(&mut self, base: &Base, sight: &Sight, decision: &Decision) -> Option<Hold> {
+    fn watch(&mut self, base: &BaseMotion, sight: &Sight, decision: &Decision) -> Option<Hold> {
         let (now, pose, thumbnail) = (sight.time, sight.head.pose, base.thumbnail()?);
         if let Some(Turn { asked, seen, seconds }) = base.turn() {
             let rate = (seen - asked).per(seconds);
@@ -186,7 +186,7 @@ impl Interlock {
 }
 
 /// Whether a target is tracked that looks just as it did in `earlier`, in the same place.
-fn repeats(base: &Base, earlier: &Thumbnail, decision: &Decision) -> bool {
+fn repeats(base: &BaseMotion, earlier: &Thumbnail, decision: &Decision) -> bool {
     decision.state == State::Tracking && base.thumbnail().is_some_and(|now| now.repeats_at(earlier, decision.at))
 }
 
@@ -222,7 +222,7 @@ impl Evidence {
 }
 
 impl Hold {
-    fn lasts(&mut self, base: &Base, now: Time, decision: &Decision) -> bool {
+    fn lasts(&mut self, base: &BaseMotion, now: Time, decision: &Decision) -> bool {
         if let Some(Turn { seen, seconds, .. }) = base.turn() {
             self.seen += self.axis.along(seen);
             self.smoothed += (self.seen - self.smoothed) * (seconds / MEMORY).min(1.0);

@@ -12,12 +12,12 @@ const HALF_LIFE: f64 = 0.35;
 const LIFETIME: f64 = 4.0;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Memory {
+pub(super) struct BeliefMemory {
     /// By direction, rounded to a lattice about as fine as the belief's places.
     cells: HashMap<[i32; 3], (Evidence, Time)>,
 }
 
-impl Memory {
+impl BeliefMemory {
     /// Lends `work` the belief about all that `view` shows, and keeps what it makes of it.
     pub fn revise<T>(&mut self, view: &View, now: Time, work: impl FnOnce(&mut Belief) -> T) -> T {
         let step = view.lens.degrees(Belief::spacing(view.lens.size)).to_radians();

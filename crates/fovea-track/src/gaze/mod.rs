@@ -1,8 +1,8 @@
 //! Decides where the head should look. Nothing here touches a device or a clock.
 
 mod base;
+mod bearing_filter;
 mod candidate;
-mod course;
 mod flow;
 mod hunt;
 mod interlock;
@@ -19,8 +19,8 @@ mod wiring;
 
 pub use fovea_core::geometry::Dynamics;
 
-pub use self::base::{Base, Odometry};
-pub use self::course::{Course, Temper};
+pub use self::base::{BaseMotion, Odometry};
+pub use self::bearing_filter::{BearingFilter, FilterGains};
 pub use self::flow::Thumbnail;
 pub use self::interlock::Interlock;
 pub use self::lens::{Distortion, Lens};

@@ -6,7 +6,7 @@ use fovea_core::retina::Fixation;
 
 use super::candidate::Candidate;
 use super::tracker::{Fix, Look};
-use super::{Aim, CAMERA_AWAY, Course, Direction, Motion, Rig, Temper};
+use super::{Aim, BearingFilter, CAMERA_AWAY, Direction, FilterGains, Motion, Rig};
 use crate::detector::Appearance;
 use crate::search::Sighting;
 
@@ -36,9 +36,9 @@ const ADAPTATION: f32 = 0.05;
 #[derive(Clone, Debug)]
 pub(super) struct Pursuit {
     /// Fixed to the base, for the head to follow.
-    course: Course,
+    filter: BearingFilter,
     /// Fixed to the scene, to place the next fixation.
-    scene_course: Course,
+    scene_filter: BearingFilter,
     /// Where in the scene it was last seen, and when.
     seen: (Pose, Time),
     /// In pixels.
@@ -55,8 +55,13 @@ impl Pursuit {
     pub fn new(look: &Look, candidate: Candidate, rig: &Rig) -> Self {
         let (now, error, in_scene) = (look.sight.time, error(look, candidate.radius), candidate.direction.bearing());
         Self {
-            course: Course::new(Temper::of(rig), Motion::resting(look.bearing(candidate.direction)), error, now),
-            scene_course: Course::new(Temper::AGILE, Motion::resting(in_scene), error, now),
+            filter: BearingFilter::new(
+                FilterGains::of(rig),
+                Motion::resting(look.bearing(candidate.direction)),
+                error,
+                now,
+            ),
+            scene_filter: BearingFilter::new(FilterGains::AGILE, Motion::resting(in_scene), error, now),
             seen: (in_scene, now),
             radius: candidate.radius.max(1.0),
             checked: (candidate.margin(), now),
@@ -67,7 +72,7 @@ impl Pursuit {
     }
 
     pub fn aim(&self) -> Aim {
-        self.course.aim()
+        self.filter.aim()
     }
 
     /// `None` once the target is lost.
@@ -76,7 +81,7 @@ impl Pursuit {
         if now - seen_at > CAMERA_AWAY {
             return Ok(None);
         }
-        let expected = Direction::from(last + self.scene_course.aim().motion.rate.over(now - seen_at));
+        let expected = Direction::from(last + self.scene_filter.aim().motion.rate.over(now - seen_at));
         let Some(at) = look.steady.pixel(expected).map(|at| bounds.nearest(at)) else { return Ok(None) };
         let Some(sighting) = self.sight(look, at)? else {
             // On a slow board one frame outlasts the coasting, but one miss is never a loss.
@@ -88,8 +93,8 @@ impl Pursuit {
         self.radius *= (sighting.radius / self.radius).clamp(0.7, 1.4).powf(GROWTH);
         let (direction, error) = (look.steady.direction(at), error(look, self.radius));
         self.seen = (direction.bearing_near(last), now);
-        self.scene_course.update(self.seen.0, error, self.scene_course.aim().motion.rate, now);
-        self.course.update(look.bearing(direction), error.hypot(look.shake), look.sight.head.rate, now);
+        self.scene_filter.update(self.seen.0, error, self.scene_filter.aim().motion.rate, now);
+        self.filter.update(look.bearing(direction), error.hypot(look.shake), look.sight.head.rate, now);
         Ok((self.checked.0 > HOLD).then_some(Fix { at, margin: look.eye.margin(sighting.log_odds) }))
     }
 

@@ -10,7 +10,7 @@ use fovea_net::Net;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use super::base::Base;
+use super::base::BaseMotion;
 use super::hunt::Hunt;
 use super::interlock::Interlock;
 use super::pursuit::Pursuit;
@@ -65,7 +65,7 @@ pub struct Tracker {
     target: Target,
     policy: Policy,
     rig: Rig,
-    base: Base,
+    base: BaseMotion,
     interlock: Interlock,
     /// `None` until the first frame.
     mode: Option<Mode>,
@@ -81,7 +81,7 @@ impl Tracker {
     pub fn new(net: Arc<Net>, target: Target, rig: Rig, policy: &Policy) -> Result<Self> {
         net.prepare(policy.retina(&net))?;
         net.prepare(net.metadata().smallest_retina())?;
-        let (base, interlock) = (Base::new(rig.calibrated), Interlock::new(rig));
+        let (base, interlock) = (BaseMotion::new(rig.calibrated), Interlock::new(rig));
         Ok(Self { net, target, policy: *policy, rig, base, interlock, mode: None })
     }
 

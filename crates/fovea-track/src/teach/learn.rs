@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::mask::Mask;
 use super::{Example, Role};
-use crate::detector::taught::{Impression, Look, Stencil, Template};
+use crate::detector::taught::{ExampleModel, GlimpseFeatures, PixelTemplate, TaughtDetector};
 use crate::target::Target;
 
 /// Views of a thing, as the glimpse's radius and how far off its middle it is, both in the thing's radii.
@@ -24,17 +24,17 @@ const VIEWS_EACH: (usize, usize) = (3, 2 * VIEWS.len());
 pub fn learn(net: &Net, name: &str, examples: &[Example]) -> Result<Target> {
     ensure!(examples.iter().any(|example| example.role == Role::Target), "{name:?} has no example that shows it");
     let views = (ALL_VIEWS / examples.len()).clamp(VIEWS_EACH.0, VIEWS_EACH.1);
-    let looks = |role: Role| {
+    let models = |role: Role| {
         let of_role = examples.par_iter().filter(|example| example.role == role);
         of_role
             .map(|example| study(net, example, views))
             .collect::<Result<_>>()
             .with_context(|| format!("cannot learn {name:?}"))
     };
-    Ok(Target::new(name, Template { looks: looks(Role::Target)?, counters: looks(Role::Counter)? }))
+    Ok(Target::new(name, TaughtDetector { models: models(Role::Target)?, counters: models(Role::Counter)? }))
 }
 
-fn study(net: &Net, example: &Example, views: usize) -> Result<Look> {
+fn study(net: &Net, example: &Example, views: usize) -> Result<ExampleModel> {
     let picture = Picture::try_from(example.crop.clone())?;
     let mask = Mask::new(net, &picture, example)?;
     let ((middle, radius), alone) = (mask.disc(), Picture::try_from(mask.alone(&example.crop))?);
@@ -45,10 +45,10 @@ fn study(net: &Net, example: &Example, views: usize) -> Result<Look> {
         let fixation = Fixation { at: Pixel::new(middle.x + x, middle.y + y), ..fixation };
         // The net's features take in the surroundings, which will be others wherever else the thing is met.
         let shown = if (turn + turn / VIEWS.len()).is_multiple_of(2) { &picture } else { &alone };
-        let view = Impression::take(net, shown, net.metadata().retinas[0], fixation)?;
+        let view = GlimpseFeatures::take(net, shown, net.metadata().retinas[0], fixation)?;
         let covers = mask.covers(&view);
         Ok((view, covers))
     };
-    let stencil = Stencil::cut(&picture, middle, radius, |place| mask.share(place) > 0.6)?;
-    Look::new(&(0..views).into_par_iter().map(view).collect::<Result<Vec<_>>>()?, mask.colours(), stencil)
+    let template = PixelTemplate::cut(&picture, middle, radius, |place| mask.share(place) > 0.6)?;
+    ExampleModel::new(&(0..views).into_par_iter().map(view).collect::<Result<Vec<_>>>()?, mask.colours(), template)
 }

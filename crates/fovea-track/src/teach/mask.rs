@@ -13,7 +13,7 @@ use super::Example;
 use super::example::{SPRAWL, SURROUNDINGS};
 use super::outline::Outline;
 use super::sketch::Sketch;
-use crate::detector::taught::{Colour, Histogram, Impression};
+use crate::detector::taught::{Colour, GlimpseFeatures, Histogram};
 
 /// The pixels along the long side of the crop's sketch.
 const SIDE: f32 = 128.0;
@@ -89,7 +89,7 @@ impl Mask {
     }
 
     /// The share of each of a view's cells that the thing covers.
-    pub fn covers(&self, view: &Impression) -> Array1<f32> {
+    pub fn covers(&self, view: &GlimpseFeatures) -> Array1<f32> {
         const READS: usize = 2;
         let (rings, wedges) = view.shape;
         let mut covers = Array2::zeros(view.shape);

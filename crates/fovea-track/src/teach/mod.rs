@@ -7,7 +7,7 @@ mod lesson;
 mod mask;
 mod name;
 mod outline;
-mod quarry;
+mod resolved;
 mod sketch;
 
 pub use self::example::{Example, Role, Subject};
@@ -15,4 +15,4 @@ pub use self::format::{Listing, MAX_FILE_MIB};
 pub use self::learn::learn;
 pub use self::lesson::{Count, Lesson, MAX_EXAMPLES};
 pub use self::name::Name;
-pub use self::quarry::Quarry;
+pub use self::resolved::ResolvedTarget;

@@ -9,7 +9,7 @@ use nalgebra::{DMatrix, DVector};
 use ndarray::{Array2, ArrayView2};
 
 use crate::detector::LikelihoodMap;
-use crate::detector::taught::{Cell, Histogram, Impression};
+use crate::detector::taught::{Cell, GlimpseFeatures, Histogram};
 
 /// The tie between two cells falls by e for each 1/`SHARPNESS` of their difference: one less their features' cosine,
 /// plus `COLOUR` times one less their colours' overlap.
@@ -38,7 +38,7 @@ pub(super) struct Outline {
 impl Outline {
     /// The thing must end within the fixation's radius.
     pub fn trace(net: &Net, picture: &Picture, fixation: Fixation) -> Result<Self> {
-        let view = Impression::take(net, picture, net.metadata().retinas[0], fixation)?;
+        let view = GlimpseFeatures::take(net, picture, net.metadata().retinas[0], fixation)?;
         let (count, wedges) = (view.cells.len(), view.shape.1);
         let known = |index: usize| {
             let Cell { place, is_inside, .. } = view.cells[index];
@@ -99,7 +99,7 @@ pub(super) fn recognised_radius(net: &Net, picture: &Picture, at: Pixel, whole: 
     Ok(maps.iter().map(area).reduce(f32::max).map(|area| (area / std::f32::consts::PI).sqrt()))
 }
 
-fn ties(view: &Impression) -> DMatrix<f64> {
+fn ties(view: &GlimpseFeatures) -> DMatrix<f64> {
     let (cells, wedges) = (&view.cells, view.shape.1);
     let colours: Vec<_> =
         cells.iter().map(|cell| Histogram::new(cell.colours.map(|colour| (colour, 1.0))).roots()).collect();

@@ -28,7 +28,7 @@ pub struct Glimpses {
     /// For each part of a batch, how likely each photo is.
     odds: Vec<WeightedIndex<f64>>,
     /// (photo, xy) in 0..1: where the net last thought that it saw an animal. Its own mistakes so come back.
-    pub lures: Tensor,
+    pub hard_negatives: Tensor,
     machine: Machine,
 }
 
@@ -47,8 +47,8 @@ impl Glimpses {
             WeightedIndex::new(members.iter().map(|&((group, share), weight)| share * weight / totals[group]))
         };
         let odds = Part::ALL.into_iter().map(odds).collect::<Result<_, _>>()?;
-        let lures = Tensor::full([photos.len() as i64, 2], 0.5, (Kind::Float, Device::Cpu));
-        Ok(Self { photos, odds, lures, machine })
+        let hard_negatives = Tensor::full([photos.len() as i64, 2], 0.5, (Kind::Float, Device::Cpu));
+        Ok(Self { photos, odds, hard_negatives, machine })
     }
 
     pub fn photos(&self) -> &[Labelled] {
@@ -61,16 +61,16 @@ impl Glimpses {
         for (part, odds) in Part::ALL.into_iter().zip(&self.odds) {
             for _ in 0..third {
                 let index = random.sample(odds);
-                let lure = [0, 1].map(|axis| self.lures.double_value(&[index as i64, axis]) as f32);
-                picks.push((part, index, lure, StdRng::from_rng(random)));
+                let hard_negative = [0, 1].map(|axis| self.hard_negatives.double_value(&[index as i64, axis]) as f32);
+                picks.push((part, index, hard_negative, StdRng::from_rng(random)));
             }
         }
         let (photos, sampler, teacher) = (&self.photos, Sampler::new(retina)?, Sampler::new(TEACHER)?);
-        let draw = |(part, index, lure, mut random): (Part, usize, [f32; 2], StdRng)| {
+        let draw = |(part, index, hard_negative, mut random): (Part, usize, [f32; 2], StdRng)| {
             let labelled: &Labelled = &photos[index];
             let picture = photo::open(&labelled.photo.path).context("a photo has changed since it was labelled")?;
             let labels = labelled.labels()?;
-            let view = View::random(part, picture.size(), &labels, lure, &mut random)?;
+            let view = View::random(part, picture.size(), &labels, hard_negative, &mut random)?;
             let upright = (part == Part::What).then(|| view.upright(&teacher, &picture));
             Ok(Drawn { index, glimpse: view.glimpse(&sampler, &picture), upright, labels, view })
         };
@@ -85,7 +85,7 @@ impl Glimpses {
         let places = batch.cells.flatten(1, 2).gather(1, &cell.view([-1, 1, 1]).expand([-1, 1, 2], false), false);
         let places = (places.squeeze_dim(1) / 2.0 + 0.5).clamp(0.0, 1.0).to(Device::Cpu);
         for (&photo, place) in batch.photos.iter().zip(places.unbind(0)) {
-            self.lures.get(photo as i64).copy_(&place);
+            self.hard_negatives.get(photo as i64).copy_(&place);
         }
     }
 }

@@ -76,13 +76,13 @@ fn normal_pair(random: &mut StdRng) -> [f32; 2] {
     [(); 2].map(|()| random.sample(StandardNormal))
 }
 
-/// A place in 0..1 that is worth a look: an animal, a person, the lure, or anywhere.
-fn attraction(labels: &Tensor, lure: [f32; 2], random: &mut StdRng) -> Result<[f32; 2]> {
+/// A place in 0..1 that is worth a look: an animal, a person, the hard negative, or anywhere.
+fn attraction(labels: &Tensor, hard_negative: [f32; 2], random: &mut StdRng) -> Result<[f32; 2]> {
     if random.random_bool(0.15) {
         return Ok(random.random());
     }
     if random.random_bool(0.45) {
-        return Ok(lure);
+        return Ok(hard_negative);
     }
     let cubed = |map: i64| labels.get(map).to_kind(Kind::Float).pow_tensor_scalar(3).flatten(0, 1);
     let patch =
@@ -91,11 +91,17 @@ fn attraction(labels: &Tensor, lure: [f32; 2], random: &mut StdRng) -> Result<[f
 }
 
 impl View {
-    pub fn random(part: Part, size: Size, labels: &Tensor, lure: [f32; 2], random: &mut StdRng) -> Result<Self> {
+    pub fn random(
+        part: Part,
+        size: Size,
+        labels: &Tensor,
+        hard_negative: [f32; 2],
+        random: &mut StdRng,
+    ) -> Result<Self> {
         let (sides, [least, most]) = ([size.width as f32, size.height as f32], part.radii());
         let radius = size.long_side() * random.random_range(least.ln()..most.ln()).exp();
         let stretch = [(); 2].map(|()| random.random_range(-STRETCH..STRETCH).exp());
-        let place = attraction(labels, lure, random)?;
+        let place = attraction(labels, hard_negative, random)?;
         let away = radius * random.random_range(0.0..0.8) * if random.random_bool(0.45) { 0.04 } else { 1.0 };
         let (sin, cos) = random.random_range(0.0..TAU).sin_cos();
         let mut at = [0, 1].map(|axis| place[axis] + away * [cos, sin][axis] * stretch[axis] / sides[axis]);

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use anyhow::{anyhow, bail};
 
 use super::*;
-use crate::camera::feed::{Feed, Pace};
+use crate::camera::feed::{Delivery, Feed};
 use crate::camera::reconnect::{Patience, Reconnecting};
 
 const HASTY: Patience = Patience { first_frame: Duration::ZERO, next_frame: Duration::ZERO, retry: Duration::ZERO };
@@ -13,7 +13,7 @@ const HASTY: Patience = Patience { first_frame: Duration::ZERO, next_frame: Dura
 fn a_live_pipe_drops_stale_frames_and_delivers_its_last() {
     let (done, all_read) = std::sync::mpsc::channel();
     let read = move |inlet| y4m::pump(&grey_y4m(0..100)[..], inlet).inspect(|()| done.send(()).unwrap());
-    let mut feed = Feed::spawn("pipe".into(), Pace::Live, read).unwrap();
+    let mut feed = Feed::spawn("pipe".into(), Delivery::Live, read).unwrap();
     all_read.recv().unwrap();
     let frames = frames(&mut feed).unwrap();
     assert_eq!(frames.iter().map(level).collect::<Vec<_>>(), [99]);
@@ -23,7 +23,7 @@ fn a_live_pipe_drops_stale_frames_and_delivers_its_last() {
 #[test]
 fn a_silent_pipe_blocks_neither_a_read_nor_closing() {
     let (reader, mut writer) = io::pipe().unwrap();
-    let mut feed = Feed::spawn("pipe".into(), Pace::Live, |inlet| y4m::pump(reader, inlet)).unwrap();
+    let mut feed = Feed::spawn("pipe".into(), Delivery::Live, |inlet| y4m::pump(reader, inlet)).unwrap();
     assert!(matches!(feed.next_frame().unwrap(), Next::Waiting));
     writer.write_all(&grey_y4m([7])).unwrap();
     assert_eq!(level(&frame(&mut feed).unwrap().unwrap()), 7);
@@ -33,7 +33,7 @@ fn a_silent_pipe_blocks_neither_a_read_nor_closing() {
 
 #[test]
 fn a_pipe_of_something_else_says_how_to_make_y4m() {
-    let mut feed = Feed::spawn("pipe".into(), Pace::Live, |inlet| y4m::pump(io::repeat(0), inlet)).unwrap();
+    let mut feed = Feed::spawn("pipe".into(), Delivery::Live, |inlet| y4m::pump(io::repeat(0), inlet)).unwrap();
     assert_fails(frame(&mut feed), "yuv4mpegpipe");
 }
 

@@ -7,7 +7,7 @@ use fovea_core::geometry::Size;
 
 use super::videos::RED;
 use super::*;
-use crate::camera::feed::Pace;
+use crate::camera::feed::Delivery;
 use crate::camera::program::Program;
 
 fn shell(script: &str) -> Command {
@@ -24,7 +24,7 @@ fn is_running(id: &str) -> bool {
 fn stubborn_program() -> (Box<dyn Camera>, String) {
     let command = shell("trap '' INT; printf 'YUV4MPEG2 W8 H1 Cmono\\nFRAME\\n%8d' $$; exec sleep 600");
     let program = std::thread::spawn(|| Program::start(command, "dash")).join().unwrap().unwrap();
-    let mut camera = program.into_camera("sh".into(), Pace::Live, y4m::pump, |_| Ok(())).unwrap();
+    let mut camera = program.into_camera("sh".into(), Delivery::Live, y4m::pump, |_| Ok(())).unwrap();
     let id = String::from_utf8(frame(&mut *camera).unwrap().unwrap().picture.into_bytes()).unwrap();
     (camera, id.trim().to_owned())
 }

@@ -15,7 +15,7 @@ pub use feetech::Feetech;
 use fovea_core::geometry::{Dynamics, Limits, MotorAngles};
 
 use super::HeadSettings;
-use super::driver::{Alarm, Description, Driver, Grid, Heard, Pace, Whereabouts, axes, from_axes};
+use super::driver::{Alarm, Description, Driver, Grid, Heard, Speed, Whereabouts, axes, from_axes};
 use super::wire::{TRIES, Wire};
 
 const IDS: [u8; 2] = [1, 2];
@@ -51,7 +51,7 @@ pub struct Status {
 pub struct Servo {
     /// The lowest and the highest goal, in steps.
     range: [i32; 2],
-    /// The value of its speed register that means [`Pace::Slow`].
+    /// The value of its speed register that means [`Speed::Slow`].
     slow: u16,
 }
 
@@ -187,9 +187,9 @@ impl<F: Family, W: Wire> Driver for ServoBus<F, W> {
         }
     }
 
-    fn send(&mut self, goal: MotorAngles, pace: Pace) -> Result<()> {
+    fn send(&mut self, goal: MotorAngles, speed_mode: Speed) -> Result<()> {
         let steps = axes(goal).map(|angle| MIDDLE + (angle * STEPS_PER_DEGREE).round() as i32);
-        let speed = |axis: usize| if pace == Pace::Slow { self.servos[axis].slow } else { 0 };
+        let speed = |axis: usize| if speed_mode == Speed::Slow { self.servos[axis].slow } else { 0 };
         let [pan, tilt] = [0, 1].map(|axis| F::goal(steps[axis] as u16, speed(axis)));
         let goals = F::write_packet(F::GOAL, self.ids, [&pan, &tilt]);
         let packets = if self.engaged {

@@ -8,7 +8,7 @@ use fovea_core::geometry::{Limits, MotorAngles};
 use super::*;
 use crate::head::HeadSettings;
 use crate::head::bus::{Feetech, ServoBus};
-use crate::head::driver::{Driver, Heard, Pace};
+use crate::head::driver::{Driver, Heard, Speed};
 use crate::head::wire::{Serial, Wire};
 
 #[test]
@@ -115,7 +115,7 @@ fn a_usb_adapters_latency_costs_a_command_no_time() {
     let mut poses = 0;
     for _ in 0..20 {
         poses += usize::from(servos.poll().unwrap() == Heard::At(MotorAngles::HOME));
-        servos.send(MotorAngles::HOME, Pace::Prompt).unwrap();
+        servos.send(MotorAngles::HOME, Speed::Full).unwrap();
         bench.device().advance(0.02);
     }
     assert_eq!((poses, *waited.lock().unwrap()), (8, Duration::ZERO));

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::head::bus::{Dynamixel, Family, Feetech, Register, Status};
-use crate::head::driver::Pace;
+use crate::head::driver::Speed;
 use crate::head::{visca::message, waveshare};
 
 fn hex(text: &str) -> Vec<u8> {
@@ -33,7 +33,7 @@ fn feetech() {
 
 #[test]
 fn waveshare_and_visca() {
-    assert_eq!(waveshare::move_line([45, 45], Pace::Prompt), "{\"T\":133,\"X\":45,\"Y\":45,\"SPD\":0,\"ACC\":0}\n");
+    assert_eq!(waveshare::move_line([45, 45], Speed::Full), "{\"T\":133,\"X\":45,\"Y\":45,\"SPD\":0,\"ACC\":0}\n");
     assert_eq!(message::absolute_move([0x0A, 0x05], [144, -72]), hex("81 01 06 02 0A 05 00 00 09 00 0F 0F 0B 08 FF"));
 }
 

@@ -10,7 +10,7 @@ use fovea_core::fault::NeedsPerson;
 use fovea_core::geometry::{Dynamics, Limits, MotorAngles};
 
 use self::message::{COMMAND, CONTROL, Framing, INQUIRY, POSITION_INQUIRY, RESET_SEQUENCE, Reply};
-use super::driver::{Alarm, Description, Driver, Grid, Heard, Pace, Whereabouts, axes, from_axes};
+use super::driver::{Alarm, Description, Driver, Grid, Heard, Speed, Whereabouts, axes, from_axes};
 use super::wire::{REPLY_TIME, Wire};
 
 pub const SONY_PORT: u16 = 52381;
@@ -171,7 +171,7 @@ impl<W: Wire> Driver for Visca<W> {
         }
     }
 
-    fn send(&mut self, goal: MotorAngles, pace: Pace) -> Result<()> {
+    fn send(&mut self, goal: MotorAngles, speed_mode: Speed) -> Result<()> {
         // A slow camera would queue what it is sent meanwhile, and fall ever further behind.
         self.awaiting = self.awaiting.saturating_sub(1);
         if self.awaiting > 0 {
@@ -180,7 +180,7 @@ impl<W: Wire> Driver for Visca<W> {
         let units = axes(goal).map(|angle| (angle * self.scale()).round() as i16);
         // Completions are not awaited. A move that was lost or refused is simply sent again.
         if self.sent != Some(units) || self.position != units {
-            let [pan, tilt] = if pace == Pace::Slow { SLOW_SPEEDS } else { TOP_SPEEDS };
+            let [pan, tilt] = if speed_mode == Speed::Slow { SLOW_SPEEDS } else { TOP_SPEEDS };
             let tilt = if self.model.is_some_and(|model| model.has_one_speed) { 0 } else { tilt };
             self.tell(COMMAND, &message::absolute_move([pan, tilt], units))?;
             self.sent = Some(units);

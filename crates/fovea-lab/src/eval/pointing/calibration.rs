@@ -1,6 +1,6 @@
 //! Fits the numbers that turn a target's score into a probability and a verdict.
 
-use fovea_net::Calibration;
+use fovea_net::ScoreCalibration;
 use nalgebra::{Matrix2, Vector2};
 
 /// The share of the photos without the target that pass the threshold. It leaves a little room under 5%.
@@ -18,7 +18,7 @@ const PRIOR: f64 = 0.005;
 /// From the score and the rightness of each answer in photos with the target, and the scores in photos without.
 ///
 /// The probability is that of a right answer, where a photo is as likely to show the target as not.
-pub(super) fn fit(present: &[(f32, bool)], absent: &[f32]) -> Option<Calibration> {
+pub(super) fn fit(present: &[(f32, bool)], absent: &[f32]) -> Option<ScoreCalibration> {
     if present.len() < FEWEST[0] || absent.len() < FEWEST[1] {
         return None;
     }
@@ -28,7 +28,7 @@ pub(super) fn fit(present: &[(f32, bool)], absent: &[f32]) -> Option<Calibration
     let present = present.iter().map(|&(score, right)| (score, right, 1.0 / present.len() as f64));
     let photos: Vec<_> = present.chain(absent.iter().map(|&score| (score, false, 1.0 / absent.len() as f64))).collect();
     let line = (0..25).try_fold(Vector2::zeros(), |line, _| newton_step(line, &photos))?;
-    Some(Calibration { slope: line.x as f32, offset: line.y as f32, threshold })
+    Some(ScoreCalibration { slope: line.x as f32, offset: line.y as f32, threshold })
 }
 
 /// One step of weighted logistic regression.
@@ -59,7 +59,7 @@ mod tests {
             (0..count).map(|_| mean + 2.0 * random.sample::<f32, _>(StandardNormal)).collect::<Vec<_>>()
         };
         let present: Vec<_> = scores(2.0, 5000).into_iter().map(|score| (score, true)).collect();
-        let Calibration { slope, offset, threshold } = fit(&present, &scores(-1.0, 20_000)).unwrap();
+        let ScoreCalibration { slope, offset, threshold } = fit(&present, &scores(-1.0, 20_000)).unwrap();
         assert!((slope - 0.75).abs() < 0.04 && (offset + 0.375).abs() < 0.06, "{slope} {offset}");
         assert!((threshold - (-1.0 + 2.0 * 1.695)).abs() < 0.1, "{threshold}");
         assert_eq!(fit(&present[..5], &[0.0; 100]), None);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use fovea_net::Calibration;
+use fovea_net::ScoreCalibration;
 use serde::{Deserialize, Serialize};
 
 use super::{Trial, calibration};
@@ -46,7 +46,7 @@ pub struct Scores {
     /// Only those that the set has enough photos without the target to place.
     pub thresholds: Vec<Threshold>,
     /// What these photos say that the target's calibration should be, if there are enough of them.
-    pub calibration: Option<Calibration>,
+    pub calibration: Option<ScoreCalibration>,
     pub glimpses: Mean,
     pub ms: Mean,
     pub heat: Heat,
@@ -161,7 +161,7 @@ impl Scores {
         let (threshold, iou) = self.heat.peak_iou();
         let mut table = Table::default();
         table.row("false alarms", [self.false_alarms]);
-        if let Some(Calibration { slope, offset, threshold }) = self.calibration {
+        if let Some(ScoreCalibration { slope, offset, threshold }) = self.calibration {
             table
                 .row("fitted calibration", [format!("slope {slope:.2}, offset {offset:.2}, threshold {threshold:.2}")]);
         }

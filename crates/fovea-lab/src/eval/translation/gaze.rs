@@ -35,9 +35,9 @@ const CELLS: Wanted = Wanted { embedding: true, maps: false, logits: false, clas
 /// One row for each gaze. Runs differ only in their classes, so each canvas is looked at once.
 pub fn rows(net: &Net, objects: &Objects, seeds: Range<u64>) -> Result<Vec<Row>> {
     let observer = Observer::new(net, objects)?;
-    let memories = observer.impressions(Place::TRAINED)?.map(Memory::new);
+    let memories = observer.logits_at(Place::TRAINED)?.map(Memory::new);
     let recalled = at_each_place("our net", |place| {
-        let seen = observer.impressions(place)?;
+        let seen = observer.logits_at(place)?;
         Ok([0, 1].map(|gaze| memories[gaze].recall(&seen[gaze])))
     })?;
     let row = |(gaze, name): (usize, &str)| {
@@ -112,7 +112,7 @@ impl<'a> Observer<'a> {
     }
 
     /// For each of [`GAZES`], the logits of every object at a place, as (object, logit).
-    fn impressions(&self, place: Place) -> Result<[Array2<f32>; 2]> {
+    fn logits_at(&self, place: Place) -> Result<[Array2<f32>; 2]> {
         let watch = |object| self.watch(&self.objects.shown(object, place).try_into()?);
         let seen = (0..self.objects.squares.len()).into_par_iter().map(watch).collect::<Result<Vec<_>>>()?;
         let shape = (seen.len(), self.net.metadata().classes.len());

@@ -11,14 +11,14 @@ use crate::sim::{ClosedLoop, FRAME_PERIOD, Setup, World};
 fn errors_given_the_place(setup: Setup, believed: Rig, seconds: f64, target: impl Fn(Time) -> Pose) -> Vec<f64> {
     const ERROR: f64 = 0.3;
     let mut closed = ClosedLoop::new(World::new(setup, Vec::new()), believed);
-    let mut course = Course::new(Temper::of(&believed), Motion::resting(Pose::HOME), ERROR, Time(0.0));
+    let mut filter = BearingFilter::new(FilterGains::of(&believed), Motion::resting(Pose::HOME), ERROR, Time(0.0));
     let frame = |_| {
         let (now, seen) = (closed.world.now(), View { lens: setup.rig.lens, orientation: closed.world.camera() });
         let (truth, head) = (Direction::from(target(now)), closed.head_at(now));
         let bearing = believed.view(seen.lens.size, head.pose).direction(seen.pixel(truth).unwrap()).bearing();
-        course.update(bearing, ERROR, head.rate, now);
+        filter.update(bearing, ERROR, head.rate, now);
         let error = closed.world.axis().degrees_to(truth);
-        closed.follow(course.aim());
+        closed.follow(filter.aim());
         error
     };
     (0..(seconds / FRAME_PERIOD) as usize).map(frame).collect()

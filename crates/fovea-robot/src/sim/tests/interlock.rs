@@ -2,7 +2,7 @@
 
 use fovea_core::geometry::{Pixel, Pose, Scale, Size, Time};
 use fovea_core::picture::Picture;
-use fovea_track::gaze::Base as BaseMotion;
+use fovea_track::gaze::BaseMotion;
 use fovea_track::gaze::*;
 use image::{Rgb, RgbImage};
 
@@ -26,7 +26,7 @@ struct Run {
     rig: Rig,
     base: BaseMotion,
     interlock: Interlock,
-    course: Option<Course>,
+    filter: Option<BearingFilter>,
     frames: u32,
 }
 
@@ -34,7 +34,7 @@ impl Run {
     /// Any poster that is narrower than the view is the target.
     fn new(setup: Setup, rig: Rig, posters: Vec<Poster>) -> Self {
         let (closed, base) = (ClosedLoop::new(World::new(setup, posters), rig), BaseMotion::new(rig.calibrated));
-        Self { closed, rig, base, interlock: Interlock::new(rig), course: None, frames: 0 }
+        Self { closed, rig, base, interlock: Interlock::new(rig), filter: None, frames: 0 }
     }
 
     fn calibrated(posters: Vec<Poster>) -> Self {
@@ -79,12 +79,12 @@ impl Run {
     fn decide(&mut self, &Sight { time, head, .. }: &Sight, view: View, target: Option<Pixel>) -> Decision {
         const ERROR: f64 = 0.3;
         let at = target.unwrap_or(view.lens.centre);
-        let (bearing, temper) = (view.direction(at).bearing(), Temper::of(&self.rig));
-        let start = || Course::new(temper, Motion::resting(bearing), ERROR, time);
-        self.course = target.map(|_| self.course.take().unwrap_or_else(start));
-        self.course.iter_mut().for_each(|course| course.update(bearing, ERROR, head.rate, time));
+        let (bearing, gains) = (view.direction(at).bearing(), FilterGains::of(&self.rig));
+        let start = || BearingFilter::new(gains, Motion::resting(bearing), ERROR, time);
+        self.filter = target.map(|_| self.filter.take().unwrap_or_else(start));
+        self.filter.iter_mut().for_each(|filter| filter.update(bearing, ERROR, head.rate, time));
         let stop = Aim::resting(Pose::new([0.0, 35.0, 0.0, -35.0][self.frames as usize / 20 % 4], 0.0), time);
-        let (state, aim) = self.course.as_ref().map_or((State::Searching, stop), |it| (State::Tracking, it.aim()));
+        let (state, aim) = self.filter.as_ref().map_or((State::Searching, stop), |it| (State::Tracking, it.aim()));
         Decision { state, at, probability: 1.0, bearing, aim, fixations: Vec::new(), likelihood: None, held: false }
     }
 }

@@ -24,7 +24,7 @@ pub(super) struct Rest(AtomicU32);
 
 type Job<'a> = &'a (dyn Fn(usize) + Sync);
 
-struct Board {
+struct SharedJob {
     called: Instant,
     /// The shares that nobody has taken: the first in the low half, and their end in the high half.
     untaken: AtomicU64,
@@ -36,53 +36,53 @@ struct Board {
     rest: Arc<Rest>,
 }
 
-pub(super) struct Crew {
+pub(super) struct ThreadTeam {
     /// `None` if there is no other thread.
-    board: Option<Arc<Board>>,
+    shared: Option<Arc<SharedJob>>,
     threads: usize,
 }
 
-impl Crew {
-    pub fn call(rest: &Arc<Rest>) -> Self {
+impl ThreadTeam {
+    pub fn gather(rest: &Arc<Rest>) -> Self {
         let resting = rest.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_ok();
         let helpers = if resting { 0 } else { (rayon::current_num_threads() - 1).min(MAX_HELPERS) };
-        let board = (helpers > 0).then(|| Arc::new(Board::new(Arc::clone(rest))));
-        for board in std::iter::repeat_n(board.clone(), helpers).flatten() {
-            rayon::spawn(move || board.help());
+        let shared = (helpers > 0).then(|| Arc::new(SharedJob::new(Arc::clone(rest))));
+        for shared in std::iter::repeat_n(shared.clone(), helpers).flatten() {
+            rayon::spawn(move || shared.help());
         }
-        Self { board, threads: helpers + 1 }
+        Self { shared, threads: helpers + 1 }
     }
 
     pub fn alone() -> Self {
-        Self { board: None, threads: 1 }
+        Self { shared: None, threads: 1 }
     }
 
     /// Calls `fill` once for each whole part of `length` items, with the part's index.
     pub fn fill<T: Send>(&mut self, items: &mut [T], length: usize, fill: impl Fn(usize, &mut [T]) + Sync) {
-        let Some(board) = &self.board else {
+        let Some(shared) = &self.shared else {
             return items.chunks_exact_mut(length).enumerate().for_each(|(index, part)| fill(index, part));
         };
         let (parts, start) = (items.len() / length, AtomicPtr::new(items.as_mut_ptr()));
         let shares = parts.min(self.threads);
-        board.run(shares as u32, &|share| {
+        shared.run(shares as u32, &|share| {
             for index in share * parts / shares..(share + 1) * parts / shares {
                 let part = start.load(Ordering::Relaxed).wrapping_add(index * length);
-                // SAFETY: the board gives out each share once, and no two have a part in common.
+                // SAFETY: the job gives out each share once, and no two have a part in common.
                 fill(index, unsafe { std::slice::from_raw_parts_mut(part, length) });
             }
         });
     }
 }
 
-impl Drop for Crew {
+impl Drop for ThreadTeam {
     fn drop(&mut self) {
-        if let Some(board) = &self.board {
-            board.dismissed.store(true, Ordering::Relaxed);
+        if let Some(shared) = &self.shared {
+            shared.dismissed.store(true, Ordering::Relaxed);
         }
     }
 }
 
-impl Board {
+impl SharedJob {
     fn new(rest: Arc<Rest>) -> Self {
         let (untaken, job, helped, dismissed) = Default::default();
         Self { called: Instant::now(), untaken, job, helped, dismissed, rest }
@@ -93,7 +93,7 @@ impl Board {
         self.job.store((&raw const job).cast_mut().cast(), Ordering::Relaxed);
         self.helped.store(0, Ordering::Relaxed);
         self.untaken.store(u64::from(shares) << 32, Ordering::Release);
-        let _closing = Closing { board: self, shares };
+        let _closing = Closing { shared: self, shares };
         while let Some((first, _)) = self.take(|untaken| untaken + 1) {
             job(first as usize);
         }
@@ -136,16 +136,16 @@ impl Board {
 
 /// Waits for the shares that helpers have taken, even if the caller's own share panics.
 struct Closing<'a> {
-    board: &'a Board,
+    shared: &'a SharedJob,
     shares: u32,
 }
 
 impl Drop for Closing<'_> {
     fn drop(&mut self) {
-        let end = (self.board.untaken.swap(0, Ordering::Relaxed) >> 32) as u32;
+        let end = (self.shared.untaken.swap(0, Ordering::Relaxed) >> 32) as u32;
         let mut waiting_since = None;
-        while self.board.helped.load(Ordering::Acquire) < self.shares - end {
-            if !self.board.wait(&mut waiting_since) {
+        while self.shared.helped.load(Ordering::Acquire) < self.shares - end {
+            if !self.shared.wait(&mut waiting_since) {
                 std::thread::yield_now();
             }
         }
@@ -166,9 +166,9 @@ mod tests {
     fn each_part_is_filled_once_before_the_next_job() {
         on_threads(4, || {
             for parts in 0..200 {
-                let (mut crew, mut items) = (Crew::call(&Arc::default()), vec![0; 3 * parts]);
+                let (mut team, mut items) = (ThreadTeam::gather(&Arc::default()), vec![0; 3 * parts]);
                 for round in 1..20 {
-                    crew.fill(&mut items, 3, |index, part| part.iter_mut().for_each(|item| *item += index));
+                    team.fill(&mut items, 3, |index, part| part.iter_mut().for_each(|item| *item += index));
                     assert!(items.iter().enumerate().all(|(place, &item)| item == round * (place / 3)));
                 }
             }
@@ -177,14 +177,15 @@ mod tests {
 
     #[test]
     fn the_caller_waits_for_a_share_that_a_helper_has_taken() {
-        let (board, both_running, finished) = (Board::new(Arc::default()), Barrier::new(2), AtomicBool::new(false));
+        let (shared, both_running, finished) =
+            (SharedJob::new(Arc::default()), Barrier::new(2), AtomicBool::new(false));
         std::thread::scope(|scope| {
             scope.spawn(|| {
-                while !board.dismissed.load(Ordering::Relaxed) {
-                    board.help();
+                while !shared.dismissed.load(Ordering::Relaxed) {
+                    shared.help();
                 }
             });
-            board.run(2, &|index| {
+            shared.run(2, &|index| {
                 both_running.wait();
                 if index == 1 {
                     std::thread::sleep(10 * PATIENCE);
@@ -192,7 +193,7 @@ mod tests {
                 }
             });
             let waited = finished.load(Ordering::Relaxed);
-            board.dismissed.store(true, Ordering::Relaxed);
+            shared.dismissed.store(true, Ordering::Relaxed);
             assert!(waited);
         });
     }
@@ -200,6 +201,8 @@ mod tests {
     #[test]
     fn helpers_come_back_after_a_rest() {
         let rest = Arc::new(Rest(2.into()));
-        on_threads(2, || assert_eq!([(); 3].map(|()| Crew::call(&rest).board.is_some()), [false, false, true]));
+        on_threads(2, || {
+            assert_eq!([(); 3].map(|()| ThreadTeam::gather(&rest).shared.is_some()), [false, false, true])
+        });
     }
 }

@@ -49,19 +49,19 @@ type Point = Complex<f32>;
 
 /// Takes the thing's own places, in its radii, to a picture's.
 #[derive(Clone, Copy)]
-struct Pose {
+struct Placement {
     middle: Point,
     axis: Point,
 }
 
-impl Pose {
+impl Placement {
     fn of(self, point: Point) -> Point {
         self.middle + self.axis * point
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Stencil {
+pub struct PixelTemplate {
     /// Places on the thing, in its radii, with their blurred shades.
     points: Vec<(Point, Shade)>,
     /// The pixels of a close square that are wholly the thing's, and their markings.
@@ -69,10 +69,10 @@ pub struct Stencil {
     markings: Vec<Shade>,
 }
 
-impl Stencil {
+impl PixelTemplate {
     /// `covers` says which places are the thing's.
     pub fn cut(picture: &Picture, middle: Pixel, radius: f32, covers: impl Fn(Pixel) -> bool) -> Result<Self> {
-        let (sampler, pose) = (sampler()?, Pose { middle: Point::new(middle.x, middle.y), axis: radius.into() });
+        let (sampler, pose) = (sampler()?, Placement { middle: Point::new(middle.x, middle.y), axis: radius.into() });
         let is_own = |point: Point| {
             let Point { re: x, im: y } = pose.of(point);
             covers(Pixel { x, y })
@@ -90,9 +90,9 @@ impl Stencil {
     pub(super) fn fit(&self, picture: &Picture, at: Pixel, radius: f32) -> Result<f32> {
         let sampler = sampler()?;
         let of_size = |size: f32| {
-            let guess = Pose { middle: Point::new(at.x, at.y), axis: (size * radius).into() };
-            let (Pose { middle, axis }, fit) = self.best_pose(&square(&sampler, picture, guess, FAR));
-            (Pose { middle: guess.of(middle), axis: guess.axis * axis }, fit)
+            let guess = Placement { middle: Point::new(at.x, at.y), axis: (size * radius).into() };
+            let (Placement { middle, axis }, fit) = self.best_pose(&square(&sampler, picture, guess, FAR));
+            (Placement { middle: guess.of(middle), axis: guess.axis * axis }, fit)
         };
         let (pose, _) = best(SIZES.map(of_size));
         let seen = markings(&square(&sampler, picture, pose, CLOSE), &self.mask);
@@ -100,42 +100,42 @@ impl Stencil {
     }
 
     /// In the radii of a far square, with its correlation.
-    fn best_pose(&self, far: &Square) -> (Pose, f32) {
-        let judge = |pose: Pose| {
+    fn best_pose(&self, far: &Square) -> (Placement, f32) {
+        let judge = |pose: Placement| {
             (pose, correlation(self.points.iter().map(|&(point, own)| (interpolated(far, pose.of(point) / FAR), own))))
         };
-        let glance = |pose: Pose| {
+        let glance = |pose: Placement| {
             let points = self.points.iter().step_by(SPARSE);
             (pose, correlation(points.map(|&(point, own)| (nearest(far, pose.of(point) / FAR), own))))
         };
-        let keep = |mut poses: Vec<(Pose, f32)>, count: usize| {
+        let keep = |mut poses: Vec<(Placement, f32)>, count: usize| {
             poses.select_nth_unstable_by(count - 1, |a, b| b.1.total_cmp(&a.1));
             poses.into_iter().take(count).map(|(pose, _)| pose)
         };
         let short_list = keep(first_poses().map(glance).collect(), SHORT_LIST);
-        let refine = |pose: Pose| {
-            STEPS.iter().fold(judge(pose), |(Pose { middle, axis }, fit), &step| {
+        let refine = |pose: Placement| {
+            STEPS.iter().fold(judge(pose), |(Placement { middle, axis }, fit), &step| {
                 let ways = [Point::ONE, Point::I, -Point::ONE, -Point::I].map(|way| way * step);
-                let moves =
-                    ways.map(|by| [Pose { middle: middle + by, axis }, Pose { middle, axis: axis * (by + 1.0) }]);
-                best(moves.into_iter().flatten().map(judge).chain([(Pose { middle, axis }, fit)]))
+                let moves = ways
+                    .map(|by| [Placement { middle: middle + by, axis }, Placement { middle, axis: axis * (by + 1.0) }]);
+                best(moves.into_iter().flatten().map(judge).chain([(Placement { middle, axis }, fit)]))
             })
         };
         best(keep(short_list.map(judge).collect(), REFINED).map(refine))
     }
 }
 
-fn first_poses() -> impl Iterator<Item = Pose> {
+fn first_poses() -> impl Iterator<Item = Placement> {
     let shifts = (-SHIFT..=SHIFT).flat_map(|x| (-SHIFT..=SHIFT).map(move |y| (x, y)));
     let shifts = shifts.filter(|(x, y)| x * x + y * y <= SHIFT * SHIFT);
     let rolls: [Point; ROLLS] = std::array::from_fn(|roll| (Point::I * TAU * roll as f32 / ROLLS as f32).exp());
     shifts.flat_map(move |(x, y)| {
-        rolls.map(|axis| Pose { middle: Point::new(x.into(), y.into()) * 2.0 * FAR / SIDE as f32, axis })
+        rolls.map(|axis| Placement { middle: Point::new(x.into(), y.into()) * 2.0 * FAR / SIDE as f32, axis })
     })
 }
 
-fn best(poses: impl IntoIterator<Item = (Pose, f32)>) -> (Pose, f32) {
-    let none = (Pose { middle: Point::ZERO, axis: Point::ONE }, f32::MIN);
+fn best(poses: impl IntoIterator<Item = (Placement, f32)>) -> (Placement, f32) {
+    let none = (Placement { middle: Point::ZERO, axis: Point::ONE }, f32::MIN);
     poses.into_iter().fold(none, |best, next| if next.1 > best.1 { next } else { best })
 }
 
@@ -144,7 +144,7 @@ fn sampler() -> Result<Sampler> {
 }
 
 /// The (row, column) pixels of the square that reaches `reach` radii from a pose's middle.
-fn square(sampler: &Sampler, picture: &Picture, Pose { middle, axis }: Pose, reach: f32) -> Square {
+fn square(sampler: &Sampler, picture: &Picture, Placement { middle, axis }: Placement, reach: f32) -> Square {
     let Point { re: cos, im: sin } = axis / axis.modulus();
     let fixation = Fixation::new(Pixel::new(middle.re, middle.im), reach * axis.modulus());
     let rgb = sampler.sample(picture, Fixation { warp: [[cos, -sin], [sin, cos]], ..fixation });
@@ -214,10 +214,10 @@ mod tests {
     fn markings_fit_their_own_thing_turned_and_resized_but_not_its_twin() {
         let dogs = image::open(concat!(env!("CARGO_MANIFEST_DIR"), "/../../assets/dogs.jpg")).unwrap().into_rgb8();
         let head = Pixel::new(330.0, 370.0);
-        let stencil =
-            Stencil::cut(&dogs.clone().try_into().unwrap(), head, 100.0, |it| it.distance(head) < 80.0).unwrap();
+        let template =
+            PixelTemplate::cut(&dogs.clone().try_into().unwrap(), head, 100.0, |it| it.distance(head) < 80.0).unwrap();
         let turned = imageops::rotate90(&imageops::resize(&dogs, 400, 601, FilterType::Triangle)).try_into().unwrap();
-        let fit = |x, y| stencil.fit(&turned, Pixel::new(x, y), 38.0).unwrap();
+        let fit = |x, y| template.fit(&turned, Pixel::new(x, y), 38.0).unwrap();
         assert!(fit(404.0, 178.0) > 0.8, "{}", fit(404.0, 178.0));
         assert!(fit(286.0, 228.0) < 0.5 && fit(500.0, 320.0) < 0.3, "{} {}", fit(286.0, 228.0), fit(500.0, 320.0));
     }
@@ -225,7 +225,7 @@ mod tests {
     #[test]
     fn an_empty_stencil_fits_nothing() {
         let picture = image::RgbImage::new(50, 50).try_into().unwrap();
-        let stencil = Stencil::cut(&picture, Pixel::new(25.0, 25.0), 10.0, |_| false).unwrap();
-        assert_eq!(stencil.fit(&picture, Pixel::new(25.0, 25.0), 10.0).unwrap(), 0.0);
+        let template = PixelTemplate::cut(&picture, Pixel::new(25.0, 25.0), 10.0, |_| false).unwrap();
+        assert_eq!(template.fit(&picture, Pixel::new(25.0, 25.0), 10.0).unwrap(), 0.0);
     }
 }

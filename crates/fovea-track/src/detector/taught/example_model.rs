@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 use fovea_net::probability;
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 
-use super::impression::unit;
-use super::{Cell, Histogram, Impression, Stencil};
+use super::features::unit;
+use super::{Cell, GlimpseFeatures, Histogram, PixelTemplate};
 
 /// The cells' features that are kept to stand for a thing's parts.
 const PARTS: usize = 32;
@@ -32,7 +32,7 @@ const SAMENESS_WEIGHT: f32 = -10.9;
 const BIAS: f32 = -2.8;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Look {
+pub struct ExampleModel {
     /// Unit vectors: the features of cells spread over the thing, and their mean.
     parts: Array2<f32>,
     mean: Array1<f32>,
@@ -41,12 +41,12 @@ pub struct Look {
     /// One for each view.
     gists: Array2<f32>,
     pub(super) colours: Histogram,
-    pub(super) stencil: Stencil,
+    pub(super) template: PixelTemplate,
 }
 
-impl Look {
+impl ExampleModel {
     /// Takes views of a thing, each with the share of every cell that it covers.
-    pub fn new(views: &[(Impression, Array1<f32>)], colours: Histogram, stencil: Stencil) -> Result<Self> {
+    pub fn new(views: &[(GlimpseFeatures, Array1<f32>)], colours: Histogram, template: PixelTemplate) -> Result<Self> {
         let mut cells = Vec::new();
         for (view, covers) in views {
             // Between counting each cell alike, which favours the middle, and counting by area, which favours the rim.
@@ -67,38 +67,38 @@ impl Look {
         let gists: Vec<_> = views.iter().map(|(view, _)| view.gist()).collect();
         let gists = ndarray::stack(Axis(0), &Vec::from_iter(gists.iter().map(|gist| gist.view())))?;
         let sameness = sum.dot(&sum).sqrt();
-        Ok(Self { parts: ndarray::stack(Axis(0), &parts)?, mean: unit(sum), sameness, gists, colours, stencil })
+        Ok(Self { parts: ndarray::stack(Axis(0), &parts)?, mean: unit(sum), sameness, gists, colours, template })
     }
 
     /// How much each cell is like some part of the thing. A colour tells more the rarer it is in the `scene`.
-    pub(super) fn resemblance(&self, impression: &Impression, scene: &Histogram) -> Array1<f32> {
+    pub(super) fn resemblance(&self, seen: &GlimpseFeatures, scene: &Histogram) -> Array1<f32> {
         let telling = self.colours.telling(scene);
         let evidence = |Cell { colours, .. }: &Cell| {
             (ODD_COLOUR + colours.iter().map(|&colour| telling(colour)).sum::<f32>() / colours.len() as f32).ln()
         };
-        impression.features.dot(&self.mean) + Array1::from_iter(impression.cells.iter().map(evidence)) * COLOUR
+        seen.features.dot(&self.mean) + Array1::from_iter(seen.cells.iter().map(evidence)) * COLOUR
     }
 
     /// The log-odds that this is the thing at the fixation, of about `radius` pixels: it must show all of the parts and all of the
     /// colours, and look the same as a whole.
-    pub(super) fn verdict(&self, impression: &Impression, resemblance: ArrayView1<f32>, radius: f32) -> f32 {
-        let shares = membership(impression, resemblance, radius);
+    pub(super) fn verdict(&self, seen: &GlimpseFeatures, resemblance: ArrayView1<f32>, radius: f32) -> f32 {
+        let shares = membership(seen, resemblance, radius);
         let least = 0.3 * greatest(shares.view());
         let members: Vec<_> = (0..shares.len()).filter(|&cell| shares[cell] >= least).collect();
-        let cosines = self.parts.dot(&impression.features.select(Axis(0), &members).t());
+        let cosines = self.parts.dot(&seen.features.select(Axis(0), &members).t());
         let parts = cosines.map_axis(Axis(1), greatest).mean().unwrap_or(0.0);
-        let colours = self.colours.shown_by(&impression.colours(shares.view()));
-        let gist = greatest(self.gists.dot(&impression.gist()).view());
+        let colours = self.colours.shown_by(&seen.colours(shares.view()));
+        let gist = greatest(self.gists.dot(&seen.gist()).view());
         BIAS + PARTS_WEIGHT * parts + COLOURS_WEIGHT * colours + GIST_WEIGHT * gist + SAMENESS_WEIGHT * self.sameness
     }
 }
 
 /// How surely each cell belongs to the thing at the fixation, whose radius is about `radius` pixels.
-pub(super) fn membership(impression: &Impression, resemblance: ArrayView1<f32>, radius: f32) -> Array1<f32> {
+pub(super) fn membership(seen: &GlimpseFeatures, resemblance: ArrayView1<f32>, radius: f32) -> Array1<f32> {
     let nearness = |cell: &Cell| {
-        f32::from(cell.is_inside) / (1.0 + (cell.place.distance(impression.fixation.at) / (REACH * radius)).powi(4))
+        f32::from(cell.is_inside) / (1.0 + (cell.place.distance(seen.fixation.at) / (REACH * radius)).powi(4))
     };
-    let nearness = Array1::from_iter(impression.cells.iter().map(nearness));
+    let nearness = Array1::from_iter(seen.cells.iter().map(nearness));
     let best = greatest((&resemblance - SLACK * (1.0 - &nearness)).view());
     nearness * resemblance.mapv(|own| probability((own - best + SLACK) / BLUR))
 }

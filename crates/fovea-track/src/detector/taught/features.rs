@@ -24,7 +24,7 @@ pub struct Cell {
 
 /// Cells come ring by ring, from the rim.
 #[derive(Clone, Debug)]
-pub struct Impression {
+pub struct GlimpseFeatures {
     pub fixation: Fixation,
     pub retina: Retina,
     /// The rings and the wedges of cells.
@@ -36,7 +36,7 @@ pub struct Impression {
     pub answer: Answer,
 }
 
-impl Impression {
+impl GlimpseFeatures {
     pub fn take(net: &Net, picture: &Picture, retina: Retina, fixation: Fixation) -> Result<Self> {
         let wanted = Wanted { logits: true, embedding: true, ..Wanted::default() };
         let answer = net.glance(picture, retina, fixation, wanted)?;
