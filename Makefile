@@ -1,6 +1,8 @@
 .PHONY: demo test bench gpu-check lint build setup
 
-demo: build ## Runs the closed loop on the simulator and saves out/demo.png
+# It leaves out tract, which is over half of a first build and serves only `--device fp32`. `make build` has it.
+demo: setup ## Runs the closed loop on the simulator and saves out/demo.png
+	cargo build --release --locked --no-default-features --features cli,cuda
 	target/release/fovea-edge --target animal --demo --duration 6 --snapshot out/demo.png
 
 test: setup ## Runs every test that needs no GPU, emulator or libtorch
@@ -10,15 +12,16 @@ bench: build ## Times fovea-edge beside its peers, which it installs under targe
 	benches/run compare.py
 
 gpu-check: build ## On a machine with an NVIDIA GPU: compares its answers with the processor's, then times it
-	cargo test --release --locked --lib net::cuda::tests::gpu -- --ignored --test-threads 1
+	cargo test --release --locked --workspace --lib cuda::tests::gpu -- --ignored --test-threads 1
 	benches/run gpu.py
 
 lint: setup
 	scripts/lint-python
 	cargo fmt --all --check
 	cargo clippy --release --locked --workspace --all-targets -- -D warnings
+	scripts/check-small-library
 
-build: setup
+build: setup ## Builds target/release/fovea-edge with every feature
 	cargo build --release --locked
 
 setup:
@@ -56,9 +59,12 @@ TRAINER = --release --locked --package fovea-train --features libtorch
 trainer: setup $(TORCH) ## Builds target/release/fovea-train, with training
 	$(WITH_LIBTORCH) cargo build $(TRAINER)
 
+# libtorch changes the features of what tract is built on. The tests only compare with it, so it is not optimised again.
+QUICK_TRACT = $(foreach part,core data hir nnef onnx onnx-opl extra,--config profile.release.package.tract-$(part).opt-level=0)
+
 test-train: setup $(TORCH) ## Lints and tests the trainer
 	$(WITH_LIBTORCH) cargo clippy $(TRAINER) --all-targets -- -D warnings
-	$(WITH_LIBTORCH) cargo test $(TRAINER)
+	$(WITH_LIBTORCH) cargo test $(TRAINER) $(QUICK_TRACT)
 
 $(TORCH):
 	@scripts/need curl g++ python3-venv

@@ -25,9 +25,9 @@ def net_rows(runtimes: Runtimes, *flags: str) -> list[Row]:
     rows = []
     for retina in inputs.RETINAS:
         own = partial(ours.bench, f"net-{retina}", *flags, device=None if flags else "cpu")
-        for kind, model, target in [("fp32", inputs.float_net(retina), "2"), ("int8", inputs.integer_net(retina), "1")]:
+        for kind, model in [("fp32", inputs.float_net(retina)), ("int8", inputs.integer_net(retina))]:
             theirs = {f"{name}, {kind}": timed(peers.net(load(model), retina)) for name, load in runtimes.items()}
-            rows.append(Row(f"the net, {retina} glimpse", own, theirs, target))
+            rows.append(Row(f"the net, {retina} glimpse", own, theirs))
     return rows
 
 
@@ -35,9 +35,9 @@ def sampler_rows() -> list[Row]:
     paper, full_hd, ultra_hd = (partial(ours.bench, f"sample-{work}") for work in ("paper", "1080p", "4k"))
     opencv = {"OpenCV: convert, warp, normalise": timed(peers.convert_warp_normalise())}
     return [
-        Row("224 × 224 log-polar of 480p RGB", paper, {"OpenCV `warpPolar`": timed(peers.warp_polar())}, "4"),
-        Row("1080p YUYV to the net's input", full_hd, opencv, "10"),
-        Row("4K YUYV to the net's input", ultra_hd, {"ours at 1080p": full_hd}, "0.67"),
+        Row("224 × 224 log-polar of 480p RGB", paper, {"OpenCV `warpPolar`": timed(peers.warp_polar())}),
+        Row("1080p YUYV to the net's input", full_hd, opencv),
+        Row("4K YUYV to the net's input", ultra_hd, {"ours at 1080p": full_hd}),
     ]
 
 
@@ -54,19 +54,19 @@ def job_rows() -> list[Row]:
     grid = partial(ours.locate, inputs.PHOTO, "--search", "grid", "--model", inputs.paper_net(), device="fp32")
     track = partial(ours.bench, "track")
     return [
-        Row("a tracked frame, 1080p YUYV", track, yolo(peers.detect_in_yuyv), "5", 3),
-        Row("the same, of a taught one", partial(ours.bench, "track-taught"), {"ours of `animal`": track}, "0.83", 3),
-        Row("a frame of 1080p MJPEG", partial(ours.processor_time, "--camera", frames), yolo_on(frames), "", 3),
-        Row("`locate`", partial(ours.locate, inputs.PHOTO), {"the paper's 121 views on tract": grid}, "100", 3),
+        Row("a tracked frame, 1080p YUYV", track, yolo(peers.detect_in_yuyv), 3),
+        Row("the same, of a taught one", partial(ours.bench, "track-taught"), {"ours of `animal`": track}, 3),
+        Row("a frame of 1080p MJPEG", partial(ours.processor_time, "--camera", frames), yolo_on(frames), 3),
+        Row("`locate`", partial(ours.locate, inputs.PHOTO), {"the paper's 121 views on tract": grid}, 3),
         Row("`locate`, 12 megapixels", partial(ours.locate, large), yolo_on(large)),
-        Row("`locate`, each of 1,000 photos", partial(ours.processor_time, "locate", folder), yolo_on(folder), "", 1),
+        Row("`locate`, each of 1,000 photos", partial(ours.processor_time, "locate", folder), yolo_on(folder), 1),
     ]
 
 
 def thread_rows() -> list[Row]:
     def row(name: str, work: str, most_rounds: int) -> Row:
         one, two = (partial(ours.bench, work, threads=threads) for threads in (1, 2))
-        return Row(f"{name}, two threads", two, {"ours on one thread": one}, "1.5", most_rounds)
+        return Row(f"{name}, two threads", two, {"ours on one thread": one}, most_rounds)
 
     return [row("a wide glimpse", "look-1", 9), row("a tracked frame", "track", 3)]
 
@@ -87,9 +87,9 @@ def main() -> None:
     show(job_rows() + net_rows(peers.RUNTIMES) + sampler_rows() + thread_rows(), arguments.rounds)
     start = statistics.median(ours.whole_run("locate", inputs.PHOTO) for _ in range(arguments.rounds))
     memory = ours.peak_megabytes("--camera", inputs.mjpeg_frames())
-    print("\n| the whole process | ours | target |\n| --- | --- | --- |")
-    print(f"| start to the first answer and exit | {short(start)} ms | 300 ms |")
-    print(f"| peak memory while tracking 1080p | {memory:.0f} MB | 100 MB |")
+    print("\n| the whole process | ours |\n| --- | --- |")
+    print(f"| start to the first answer and exit | {short(start)} ms |")
+    print(f"| peak memory while tracking 1080p | {memory:.0f} MB |")
 
 
 if __name__ == "__main__":

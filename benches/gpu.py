@@ -96,7 +96,7 @@ def main() -> None:
     for glimpses in (1, 8, 121):
         peer = partial(peers.milliseconds, replayed(look(glimpses, "cuda")))
         own = partial(ours.bench, f"look-{glimpses}", device="cuda")
-        rows.append(Row(f"wide glimpses: {glimpses}", own, {"PyTorch fp16, CUDA graph": peer}, "2"))
+        rows.append(Row(f"wide glimpses: {glimpses}", own, {"PyTorch fp16, CUDA graph": peer}))
     print(f"{torch.cuda.get_device_name()}\n")
     show(rows, rounds=5)
 

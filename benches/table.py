@@ -7,8 +7,8 @@ from dataclasses import dataclass
 Measure = Callable[[], float]
 
 HEADER = """\
-| work | ours, ms | fastest peer | its ms | times faster (least to most) | target |
-| --- | --- | --- | --- | --- | --- |"""
+| work | ours, ms | fastest peer | its ms | times faster (least to most) |
+| --- | --- | --- | --- | --- |"""
 
 
 @dataclass
@@ -16,7 +16,6 @@ class Row:
     work: str
     ours: Measure
     peers: dict[str, Measure]
-    target: str = ""
     # Fewer rounds for what takes seconds.
     most_rounds: int = 1000
 
@@ -26,7 +25,7 @@ class Row:
         name, best = min(zip(self.peers, peers, strict=True), key=lambda peer: statistics.median(peer[1]))
         ratios = [theirs / own for theirs, own in zip(best, ours, strict=True)]
         spread = f"{short(statistics.median(ratios))} ({short(min(ratios))} to {short(max(ratios))})"
-        cells = [self.work, short(statistics.median(ours)), name, short(statistics.median(best)), spread, self.target]
+        cells = [self.work, short(statistics.median(ours)), name, short(statistics.median(best)), spread]
         return f"| {' | '.join(cells)} |"
 
 

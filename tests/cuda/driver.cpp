@@ -10,10 +10,10 @@
 
 #include "hardware.h"
 
-#include "../../src/net/cuda/layers.cu"
+#include "../../crates/fovea-net/src/cuda/layers.cu"
 
-#include "../../src/net/cuda/conv.cu"
-#include "../../src/retina/kernel/sample.cu"
+#include "../../crates/fovea-net/src/cuda/conv.cu"
+#include "../../crates/fovea-core/src/retina/kernel/sample.cu"
 
 using Call = std::function<void()>;
 using Graph = std::vector<Call>;

@@ -1,4 +1,4 @@
-// Stands in for the GPU and for src/net/cuda/hardware.cu, so that the other kernels' source runs on the processor.
+// Stands in for the GPU and for crates/fovea-net/src/cuda/hardware.cu, so that the other kernels' source runs on the processor.
 //
 // A block's threads are coroutines, each run to its next barrier in turn. A missing barrier thus shows as a wrong
 // answer, and the order of the turns alternates from block to block so that it cannot hide.
