@@ -28,7 +28,7 @@ pub mod net {
 
 /// Finds a target in one picture.
 pub mod search {
-    pub use fovea_track::search::{Located, Policy, locate};
+    pub use fovea_track::search::{Located, Policy, Tuning, locate};
 }
 
 /// Finds a target in a stream of frames, and says where to look.
@@ -57,8 +57,29 @@ pub mod photo {
     pub use fovea_io::photo::open;
 }
 
-/// A camera and a head that run on threads of their own.
+/// The heads that are built in, and the trait for one of your own. [`head::Head`] enforces the limits on any of them.
+#[cfg(feature = "robot")]
+pub mod head {
+    pub use fovea_io::head::{
+        Alarm, Description, Driver, Grid, Head, HeadAddress, HeadSettings, Heard, Speed, Whereabouts,
+    };
+}
+
+/// What `calibrate` stored.
+#[cfg(feature = "robot")]
+pub mod settings {
+    pub use fovea_robot::connect::Overrides;
+    pub use fovea_robot::settings::{Calibration, Settings};
+}
+
+/// A camera and a head that run on threads of their own, and the loop that the command line runs them in.
 #[cfg(feature = "robot")]
 pub mod robot {
-    pub use fovea_robot::robot::{Devices, Motors, Robot, Stop};
+    pub use fovea_robot::robot::{Devices, Moment, Motors, Perception, Response, Robot, Stop, Warning};
+    pub use fovea_robot::run::{Command, Commander, Event, Run, RunState, Sink};
 }
+
+/// Compiles the manual's snippets.
+#[cfg(all(doctest, feature = "robot"))]
+#[doc = include_str!("../docs/library.md")]
+struct Manual;

@@ -8,7 +8,7 @@ use clap::Args;
 use fovea_core::fault::NeedsPerson;
 use fovea_io::board::Board;
 use fovea_net::{Device, Model, Net};
-use fovea_track::search::Policy;
+use fovea_track::search::{Policy, Tuning};
 
 use super::values::Choices;
 
@@ -53,5 +53,23 @@ impl Engine {
     pub fn policy(&self, net: &Net) -> Policy {
         let retina = self.board().and_then(|board| board.search_retina(&net.metadata().retinas));
         Policy { retina, ..Policy::default() }
+    }
+}
+
+#[derive(Args)]
+pub struct TuneFlags {
+    /// Change one of the search's tuning values, such as curiosity=4; may be repeated. An unknown name lists them all
+    #[arg(long, value_name = "NAME=VALUE", value_parser = |text: &str| Tuning::default().with(text).map(|_| text.to_owned()))]
+    tune: Vec<String>,
+}
+
+impl TuneFlags {
+    pub fn over(&self, policy: Policy) -> Result<Policy> {
+        Ok(Policy { tuning: self.tune.iter().try_fold(policy.tuning, |tuning, text| tuning.with(text))?, ..policy })
+    }
+
+    /// As they were given, for a result to name among its conditions.
+    pub fn words(&self) -> Option<String> {
+        (!self.tune.is_empty()).then(|| self.tune.join(" "))
     }
 }

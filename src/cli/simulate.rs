@@ -13,7 +13,7 @@ use fovea_robot::store;
 use fovea_track::gaze::Lens;
 use serde::Serialize;
 
-use super::engine::Engine;
+use super::engine::{Engine, TuneFlags};
 use super::output;
 use super::values::{self, within};
 
@@ -38,6 +38,8 @@ pub struct Simulate {
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    tune: TuneFlags,
     #[command(flatten)]
     rig: SimulatedRig,
     #[command(flatten)]
@@ -95,7 +97,7 @@ impl Simulate {
         let net = self.engine.start()?;
         let target = store::resolve(&net, &self.target)?.target;
         let dataset = Dataset::open(&self.dataset, self.set.as_deref())?;
-        let (setup, policy) = (self.rig.setup(), self.engine.policy(&net));
+        let (setup, policy) = (self.rig.setup(), self.tune.over(self.engine.policy(&net))?);
         let trial = Trial { setup, policy, seconds: self.duration, settled: SETTLED };
         let run = |sample: &Sample, photo| {
             let scene = Scene::of(sample, &photo, &target, self.rig.width)?;

@@ -11,6 +11,7 @@ use fovea_lab::eval::{Results, Staging};
 use fovea_robot::store;
 
 use super::measurement::{Measurement, word};
+use crate::cli::engine::TuneFlags;
 use crate::cli::locate::{self, Search};
 use crate::cli::{output, values};
 
@@ -29,6 +30,8 @@ pub struct Pointing {
     also: Vec<String>,
     #[command(flatten)]
     search: Search,
+    #[command(flatten)]
+    tune: TuneFlags,
     /// Where an answer is right
     #[arg(long, value_parser = MASKS.parser(), default_value = "boxes")]
     mask: Mask,
@@ -51,6 +54,7 @@ impl Pointing {
         let options = vec![
             ("target", Some(self.target.clone().unwrap_or("each photo's label".into()))),
             ("search", Some(word(self.search.method))),
+            ("tuning", self.tune.words()),
             ("mask", MASKS.word(self.mask)),
             ("roll", self.roll.map(|degrees| format!("{degrees}°"))),
             ("pasted into", self.paste.as_ref().map(|path| path.display().to_string())),
@@ -61,7 +65,7 @@ impl Pointing {
                 .as_ref()
                 .map(|name| store::resolve(net, name).map(|resolved| resolved.target))
                 .transpose()?;
-            let policy = self.measurement.engine.policy(net);
+            let policy = self.tune.over(self.measurement.engine.policy(net))?;
             let pointing = pointing::Pointing {
                 net,
                 search: &|picture, target| self.search.run(net, policy, picture, target),

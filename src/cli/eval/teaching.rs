@@ -7,7 +7,7 @@ use clap::Args;
 use fovea_io::photo;
 use fovea_lab::eval::teaching;
 
-use crate::cli::engine::Engine;
+use crate::cli::engine::{Engine, TuneFlags};
 use crate::cli::output;
 
 #[derive(Args)]
@@ -28,6 +28,8 @@ pub struct Teaching {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    tune: TuneFlags,
+    #[command(flatten)]
     engine: Engine,
 }
 
@@ -36,7 +38,7 @@ impl Teaching {
         let (objects, scenes) = (photo::list(&self.objects)?, photo::list(&self.scenes)?);
         ensure!(!objects.is_empty(), "{} has no pictures", self.objects.display());
         let net = self.engine.start()?;
-        let (policy, trials) = (self.engine.policy(&net), self.trials.into());
+        let (policy, trials) = (self.tune.over(self.engine.policy(&net))?, self.trials.into());
         let teaching =
             teaching::Teaching { net: &net, policy, scenes: &scenes, trials, lone: self.lone, seed: self.seed };
         let (scores, coverage) = teaching.run(&objects)?;

@@ -10,7 +10,7 @@ use fovea_lab::statistics::Table;
 use fovea_robot::store;
 use fovea_track::gaze::{Lens, Rig, Tracker};
 
-use crate::cli::engine::Engine;
+use crate::cli::engine::{Engine, TuneFlags};
 use crate::cli::output;
 
 #[derive(Args)]
@@ -30,6 +30,8 @@ pub struct Tracking {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    tune: TuneFlags,
+    #[command(flatten)]
     engine: Engine,
 }
 
@@ -37,7 +39,7 @@ impl Tracking {
     pub fn run(self) -> Result<()> {
         let net = self.engine.start()?;
         let named = self.target.as_deref().map(|name| store::resolve(&net, name)).transpose()?;
-        let policy = self.engine.policy(&net);
+        let policy = self.tune.over(self.engine.policy(&net))?;
         let mut table = Table::default();
         table.row("clip", ["tracked inside the box", "always the centre"]);
         for path in &self.clips {

@@ -26,7 +26,8 @@ use std::time::Duration;
 
 pub use address::HeadAddress;
 use anyhow::{Context, Result, anyhow, ensure};
-use driver::{Connect, Grid, SLOW_SPEED, Speed, Whereabouts, axes, from_axes};
+pub use driver::{Alarm, Description, Driver, Grid, Heard, Speed, Whereabouts};
+use driver::{Connect, SLOW_SPEED, axes, from_axes};
 use fovea_core::fault::NeedsPerson;
 use fovea_core::geometry::{Dynamics, Limits, MotorAngles, Time};
 use link::{Link, News};
@@ -72,6 +73,19 @@ impl Head {
             driver::connector(settings, camera_device)?.map(|connect| Self::over(connect, settings)).transpose()
         };
         open().with_context(|| format!("cannot use the head {}", settings.address))
+    }
+
+    /// As [`Self::open`], for a head of your own. `connect` is called now, and again after each drop-out. Of the
+    /// settings, `limits`, `home` and `hold` apply.
+    pub fn with_driver<D: Driver + 'static>(
+        name: &str,
+        connect: impl FnMut() -> Result<D> + Send + 'static,
+        settings: &HeadSettings,
+    ) -> Result<Self> {
+        settings.check()?;
+        let mut head = Self::over(driver::boxed(connect), settings)?;
+        head.name = name.to_owned();
+        Ok(head)
     }
 
     fn over(connect: Connect, settings: &HeadSettings) -> Result<Self> {

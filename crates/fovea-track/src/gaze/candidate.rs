@@ -5,24 +5,12 @@ use fovea_core::retina::Fixation;
 use ndarray::aview1;
 
 use super::Direction;
-use crate::detector::Appearance;
+use super::observation::Observation;
+use crate::detector::{Appearance, Glimpse, Spot};
+use crate::search::{Sighting, Tuning};
 
 /// The radii of the glimpses that examine a candidate, in turn, in close-ups.
 const RADII: [f32; 3] = [1.0, 1.5, 0.7];
-
-/// The fewest glimpses that confirm a candidate, and the most that it gets.
-const FEWEST: usize = 4;
-const MOST: usize = 12;
-
-/// The mean margin, less its standard deviation, must exceed `BAR` by `SPREAD` over the root of the glimpses.
-const BAR: f32 = 0.2;
-const SPREAD: f32 = 2.0;
-
-/// The mean margin above which an unconfirmed candidate is still worth facing.
-const DOUBTFUL: f32 = -0.5;
-
-/// A margin counts for no more than this, so that a plain target is not doubted for being plainer in one glimpse.
-const PLAIN: f32 = 3.5;
 
 /// A thing that looks like the target.
 #[derive(Clone, Debug)]
@@ -35,8 +23,7 @@ pub(super) struct Candidate {
     pub appearance: Option<Appearance>,
     /// Those of its glimpses.
     margins: Vec<f32>,
-    /// The glimpses that it needs.
-    fewest: usize,
+    failed_before: bool,
     first_seen: Time,
 }
 
@@ -51,9 +38,9 @@ pub(super) enum Verdict {
 
 impl Candidate {
     /// One that `failed_before` needs every glimpse: with enough tries, a lookalike would pass a short test by luck.
-    pub fn new(direction: Direction, radius: f32, failed_before: bool, now: Time) -> Self {
-        let fewest = if failed_before { MOST } else { FEWEST };
-        Self { direction, radius, appearance: None, margins: Vec::new(), fewest, first_seen: now }
+    pub fn new(spot: Spot, failed_before: bool, frame: &Observation) -> Self {
+        let (direction, first_seen) = (frame.steady.direction(spot.centre), frame.sight.time);
+        Self { direction, radius: spot.radius, appearance: None, margins: Vec::new(), failed_before, first_seen }
     }
 
     /// Its next glimpse: a variation on its `close_up`.
@@ -66,20 +53,27 @@ impl Candidate {
         aview1(&self.margins).mean().unwrap_or(0.0)
     }
 
-    pub fn record(&mut self, margin: f32) {
-        self.margins.push(margin.min(PLAIN));
+    /// Takes in a glimpse that was centred on it.
+    pub fn record(&mut self, glimpse: &Glimpse, frame: &Observation, tuning: &Tuning) {
+        self.margins.push(frame.eye.margin(glimpse.centred).min(tuning.plain));
+        self.appearance = Appearance::at_fixation(glimpse);
+        // Its appearance would narrow a thing that is judged whole, glimpse by glimpse, to one part.
+        let appearance = self.appearance.as_ref().filter(|_| !frame.eye.detector.judges_whole());
+        let Sighting { centre, radius, .. } = Sighting::near_fixation(glimpse, self.radius, appearance);
+        (self.direction, self.radius) = (frame.steady.direction(frame.eye.size().bounds().nearest(centre)), radius);
     }
 
     /// A sequential test. A real target looks like one at every radius and roll, and a lookalike only at some.
-    pub fn verdict(&self, now: Time) -> Verdict {
+    pub fn verdict(&self, now: Time, tuning: &Tuning) -> Verdict {
         let (glimpses, mean) = (self.margins.len(), self.margin());
-        let spread = SPREAD / (glimpses as f32).sqrt();
-        let is_steady = mean - aview1(&self.margins).std(0.0) - spread > BAR;
-        if is_steady && glimpses >= self.fewest && now > self.first_seen {
+        let fewest = if self.failed_before { tuning.most_confirmations } else { tuning.fewest_confirmations };
+        let spread = tuning.spread / (glimpses as f32).sqrt();
+        let is_steady = mean - aview1(&self.margins).std(0.0) - spread > tuning.lock;
+        if is_steady && glimpses >= fewest && now > self.first_seen {
             Verdict::Confirmed
-        } else if glimpses < MOST && mean + spread > DOUBTFUL {
+        } else if glimpses < tuning.most_confirmations && mean + spread > tuning.doubtful {
             Verdict::Open
-        } else if mean > DOUBTFUL {
+        } else if mean > tuning.doubtful {
             Verdict::Doubtful
         } else {
             Verdict::Rejected

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use fovea_core::geometry::{Pixel, Time};
 
 use super::View;
-use crate::search::{Belief, Evidence};
+use crate::search::{Belief, Evidence, Tuning};
 
 /// Seconds in which evidence loses half of its weight, and after which it is forgotten.
 const HALF_LIFE: f64 = 0.35;
@@ -19,10 +19,10 @@ pub(super) struct BeliefMemory {
 
 impl BeliefMemory {
     /// Lends `work` the belief about all that `view` shows, and keeps what it makes of it.
-    pub fn revise<T>(&mut self, view: &View, now: Time, work: impl FnOnce(&mut Belief) -> T) -> T {
+    pub fn revise<T>(&mut self, view: &View, now: Time, tuning: Tuning, work: impl FnOnce(&mut Belief) -> T) -> T {
         let step = view.lens.degrees(Belief::spacing(view.lens.size)).to_radians();
         let key = |place: Pixel| view.direction(place).0.map(|along| (along / step).round() as i32).into();
-        let mut belief = Belief::new(view.lens.size);
+        let mut belief = Belief::new(view.lens.size, tuning);
         let keys: Vec<[i32; 3]> = belief.places_mut().map(|(place, _)| key(place)).collect();
         for ((_, evidence), key) in belief.places_mut().zip(&keys) {
             if let Some(&(kept, time)) = self.cells.get(key) {

@@ -1,18 +1,21 @@
 //! Decides where the head should look. Nothing here touches a device or a clock.
 
+mod acquisition;
 mod base;
 mod bearing_filter;
 mod candidate;
 mod flow;
-mod hunt;
 mod interlock;
 mod lens;
 mod memory;
 mod motion;
+mod observation;
 mod pursuit;
 mod rig;
 mod scan;
 mod steering;
+#[cfg(test)]
+mod tests;
 mod tracker;
 mod view;
 mod wiring;

@@ -5,7 +5,7 @@ use fovea_core::geometry::{Pixel, Pose, Time};
 use fovea_core::retina::Fixation;
 
 use super::candidate::Candidate;
-use super::tracker::{Fix, Look};
+use super::observation::{Estimate, Observation};
 use super::{Aim, BearingFilter, CAMERA_AWAY, Direction, FilterGains, Motion, Rig};
 use crate::detector::Appearance;
 use crate::search::Sighting;
@@ -52,12 +52,12 @@ pub(super) struct Pursuit {
 }
 
 impl Pursuit {
-    pub fn new(look: &Look, candidate: Candidate, rig: &Rig) -> Self {
-        let (now, error, in_scene) = (look.sight.time, error(look, candidate.radius), candidate.direction.bearing());
+    pub fn new(frame: &Observation, candidate: Candidate, rig: &Rig) -> Self {
+        let (now, error, in_scene) = (frame.sight.time, error(frame, candidate.radius), candidate.direction.bearing());
         Self {
             filter: BearingFilter::new(
                 FilterGains::of(rig),
-                Motion::resting(look.bearing(candidate.direction)),
+                Motion::resting(frame.bearing(candidate.direction)),
                 error,
                 now,
             ),
@@ -76,60 +76,60 @@ impl Pursuit {
     }
 
     /// `None` once the target is lost.
-    pub fn step(&mut self, look: &mut Look) -> Result<Option<Fix>> {
-        let (now, bounds, (last, seen_at)) = (look.sight.time, look.view.lens.size.bounds(), self.seen);
+    pub fn step(&mut self, frame: &mut Observation) -> Result<Option<Estimate>> {
+        let (now, bounds, (last, seen_at)) = (frame.sight.time, frame.view.lens.size.bounds(), self.seen);
         if now - seen_at > CAMERA_AWAY {
             return Ok(None);
         }
         let expected = Direction::from(last + self.scene_filter.aim().motion.rate.over(now - seen_at));
-        let Some(at) = look.steady.pixel(expected).map(|at| bounds.nearest(at)) else { return Ok(None) };
-        let Some(sighting) = self.sight(look, at)? else {
+        let Some(at) = frame.steady.pixel(expected).map(|at| bounds.nearest(at)) else { return Ok(None) };
+        let Some(sighting) = self.sight(frame, at)? else {
             // On a slow board one frame outlasts the coasting, but one miss is never a loss.
             let is_first_miss = !std::mem::replace(&mut self.missed, true);
-            return Ok((is_first_miss || now - seen_at < COASTING).then_some(Fix { at, margin: HOLD }));
+            return Ok((is_first_miss || now - seen_at < COASTING).then_some(Estimate { at, margin: HOLD }));
         };
         self.missed = false;
         let at = bounds.nearest(sighting.centre);
         self.radius *= (sighting.radius / self.radius).clamp(0.7, 1.4).powf(GROWTH);
-        let (direction, error) = (look.steady.direction(at), error(look, self.radius));
+        let (direction, error) = (frame.steady.direction(at), error(frame, self.radius));
         self.seen = (direction.bearing_near(last), now);
         self.scene_filter.update(self.seen.0, error, self.scene_filter.aim().motion.rate, now);
-        self.filter.update(look.bearing(direction), error.hypot(look.shake), look.sight.head.rate, now);
-        Ok((self.checked.0 > HOLD).then_some(Fix { at, margin: look.eye.margin(sighting.log_odds) }))
+        self.filter.update(frame.bearing(direction), error.hypot(frame.shake), frame.sight.head.rate, now);
+        Ok((self.checked.0 > HOLD).then_some(Estimate { at, margin: frame.eye.margin(sighting.log_odds) }))
     }
 
     /// Looks at `at` with the tiny retina, and with the full one if that fails or a check is due.
-    fn sight(&mut self, look: &mut Look, at: Pixel) -> Result<Option<Sighting>> {
-        let (now, long_side) = (look.sight.time, look.view.lens.size.long_side());
+    fn sight(&mut self, frame: &mut Observation, at: Pixel) -> Result<Option<Sighting>> {
+        let (now, long_side) = (frame.sight.time, frame.view.lens.size.long_side());
         let reach = (REACH * self.radius).clamp(REACH_BOUNDS.0 * long_side, REACH_BOUNDS.1 * long_side);
-        let followed = self.follow(look, Fixation::new(at, reach))?;
+        let followed = self.follow(frame, Fixation::new(at, reach))?;
         let (belief, checked_at) = self.checked;
         if followed.is_some() && now - checked_at < if belief > SURE { RECHECK } else { RECHECK_IN_DOUBT } {
             return Ok(followed);
         }
         self.checks += 1;
         let around = Fixation::new(at, (2.0 * reach).min(REACH_BOUNDS.1 * long_side)).varied(self.checks);
-        let full = Sighting::near_fixation(&look.eye.glimpse(around)?, self.radius, self.appearance.as_ref());
-        let margin = look.eye.margin(full.log_odds);
+        let full = Sighting::near_fixation(&frame.eye.glimpse(around)?, self.radius, self.appearance.as_ref());
+        let margin = frame.eye.margin(full.log_odds);
         if followed.is_some() {
             self.checked = ((belief + margin) / 2.0, now);
         }
         Ok(followed.or((margin > HOLD && full.centre.distance(at) < reach).then_some(full)))
     }
 
-    fn follow(&mut self, look: &mut Look, fixation: Fixation) -> Result<Option<Sighting>> {
+    fn follow(&mut self, frame: &mut Observation, fixation: Fixation) -> Result<Option<Sighting>> {
         let Some(appearance) = &mut self.appearance else { return Ok(None) };
-        let glimpse = look.eye.follow(appearance, fixation)?;
+        let glimpse = frame.eye.follow(appearance, fixation)?;
         let sighting = Sighting::near_fixation(&glimpse, self.radius, Some(appearance));
-        let is_centred = look.eye.margin(glimpse.centred) > 0.0;
+        let is_centred = frame.eye.margin(glimpse.centred) > 0.0;
         if let Some(latest) = Appearance::at_fixation(&glimpse).filter(|_| is_centred) {
             appearance.blend(&latest, ADAPTATION);
         }
-        Ok((look.eye.margin(sighting.log_odds) > HOLD).then_some(sighting))
+        Ok((frame.eye.margin(sighting.log_odds) > HOLD).then_some(sighting))
     }
 }
 
 /// How well a sighting places a target, in degrees. The middle of a near, large one is vague, so it is followed gently.
-fn error(look: &Look, radius: f32) -> f64 {
-    look.view.lens.degrees(0.08 * radius + 0.003 * look.view.lens.size.long_side())
+fn error(frame: &Observation, radius: f32) -> f64 {
+    frame.view.lens.degrees(0.08 * radius + 0.003 * frame.view.lens.size.long_side())
 }

@@ -10,11 +10,12 @@ use fovea_net::Net;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
+use super::acquisition::Acquisition;
 use super::base::BaseMotion;
-use super::hunt::Hunt;
 use super::interlock::Interlock;
+use super::observation::{Estimate, Observation};
 use super::pursuit::Pursuit;
-use super::{Aim, Direction, Motion, Odometry, Rig, View};
+use super::{Aim, Motion, Odometry, Rig};
 use crate::detector::Input;
 use crate::search::{Eye, Policy};
 use crate::target::Target;
@@ -72,12 +73,11 @@ pub struct Tracker {
 }
 
 enum Mode {
-    Hunting(Box<Hunt>),
+    Acquiring(Box<Acquisition>),
     Pursuing(Box<Pursuit>),
 }
 
 impl Tracker {
-    /// Of `policy`, only the retina matters here.
     pub fn new(net: Arc<Net>, target: Target, rig: Rig, policy: &Policy) -> Result<Self> {
         net.prepare(policy.retina(&net))?;
         net.prepare(net.metadata().smallest_retina())?;
@@ -105,69 +105,37 @@ impl Tracker {
         let steady = self.base.steady(sight, view)?;
         let input = Input { net: &self.net, picture: &sight.picture, embedding: true };
         let eye = Eye::new(self.target.detector(), input, &self.policy);
-        let mut look = Look { eye, sight, view, steady, shake: self.base.shake() };
-        let hunt_at = |pose: Pose| Box::new(Hunt::new(self.rig.reach().nearest(pose), now));
-        let mut hunt = match self.mode.take() {
-            Some(Mode::Hunting(hunt)) => hunt,
-            Some(Mode::Pursuing(mut pursuit)) => match pursuit.step(&mut look)? {
-                Some(fix) => {
-                    let decision = look.decide(State::Tracking, fix, pursuit.aim());
+        let mut frame = Observation { eye, sight, view, steady, shake: self.base.shake() };
+        let search_from = |pose: Pose| Box::new(Acquisition::new(self.rig.reach().nearest(pose), now));
+        let mut acquisition = match self.mode.take() {
+            Some(Mode::Acquiring(acquisition)) => acquisition,
+            Some(Mode::Pursuing(mut pursuit)) => match pursuit.step(&mut frame)? {
+                Some(estimate) => {
+                    let decided = decision(frame, State::Tracking, estimate, pursuit.aim());
                     self.mode = Some(Mode::Pursuing(pursuit));
-                    return Ok(decision);
+                    return Ok(decided);
                 }
-                None => hunt_at(pursuit.aim().motion.after(FOLLOW_THROUGH)),
+                None => search_from(pursuit.aim().motion.after(FOLLOW_THROUGH)),
             },
-            None => hunt_at(sight.head.pose),
+            None => search_from(sight.head.pose),
         };
-        let progress = hunt.step(&mut look, &self.rig)?;
+        let progress = acquisition.step(&mut frame, &self.rig, &self.policy)?;
         let (state, aim, mode) = match progress.confirmed {
             Some(candidate) => {
-                let pursuit = Box::new(Pursuit::new(&look, candidate, &self.rig));
+                let pursuit = Box::new(Pursuit::new(&frame, candidate, &self.rig));
                 (State::Tracking, pursuit.aim(), Mode::Pursuing(pursuit))
             }
-            None => (State::Searching, Aim::resting(hunt.pose(), now), Mode::Hunting(hunt)),
+            None => (State::Searching, Aim::resting(acquisition.pose(), now), Mode::Acquiring(acquisition)),
         };
-        let decision = look.decide(state, progress.guess, aim);
+        let decided = decision(frame, state, progress.guess, aim);
         self.mode = Some(mode);
-        Ok(Decision { likelihood: progress.likelihood, ..decision })
+        Ok(Decision { likelihood: progress.likelihood, ..decided })
     }
 }
 
-/// Where the target is in one frame, or may be.
-#[derive(Clone, Copy)]
-pub(super) struct Fix {
-    pub at: Pixel,
-    /// See [`Eye::margin`].
-    pub margin: f32,
-}
-
-/// One frame as the hunt and the pursuit look at it.
-pub(super) struct Look<'a> {
-    pub eye: Eye<'a>,
-    pub sight: &'a Sight<'a>,
-    /// With directions fixed to the base.
-    pub view: View,
-    /// With directions fixed to the scene.
-    pub steady: View,
-    /// The degrees by which vibration scatters a bearing.
-    pub shake: f64,
-}
-
-impl Look<'_> {
-    /// Where a direction of the scene is, if it is in the picture.
-    pub fn place(&self, direction: Direction) -> Option<Pixel> {
-        self.steady.pixel(direction).filter(|&at| self.view.lens.size.bounds().contains(at))
-    }
-
-    /// The pose that faces a direction of the scene.
-    pub fn bearing(&self, direction: Direction) -> Pose {
-        direction.turned(self.view.orientation * self.steady.orientation.inverse()).bearing_near(self.sight.head.pose)
-    }
-
-    fn decide(self, state: State, Fix { at, margin }: Fix, aim: Aim) -> Decision {
-        let calibration = self.eye.detector.calibration();
-        let probability = calibration.probability(calibration.threshold + margin);
-        let bearing = self.view.direction(at).bearing_near(self.sight.head.pose);
-        Decision { state, at, probability, bearing, aim, fixations: self.eye.fixations, likelihood: None, held: false }
-    }
+fn decision(frame: Observation, state: State, Estimate { at, margin }: Estimate, aim: Aim) -> Decision {
+    let calibration = frame.eye.detector.calibration();
+    let probability = calibration.probability(calibration.threshold + margin);
+    let bearing = frame.view.direction(at).bearing_near(frame.sight.head.pose);
+    Decision { state, at, probability, bearing, aim, fixations: frame.eye.fixations, likelihood: None, held: false }
 }

@@ -1,38 +1,17 @@
 //! All that the glimpses so far say of where a target is, and where to look next.
-//!
-//! Lengths are shares of the picture's long side. `docs/search.md` says which photos chose the constants.
 
 use fovea_core::geometry::{Pixel, Size};
 use fovea_core::retina::Fixation;
 use ndarray::Array2;
 
+use super::Tuning;
 use crate::detector::{LikelihoodMap, Spot};
 
 /// Places along a picture's long side.
 const PLACES: f32 = 64.0;
 
-/// Evidence counts half at this distance from its fixation, and falls off with the square beyond.
-const ACUITY: f32 = 0.03;
-
-/// The radius of the first glimpse, unless the picture's corners need more, and of the later ones.
-const OVERVIEW: f32 = 0.62;
-const EXPLORING: f32 = 0.4;
-
 /// The log-odds of a place that no glimpse has covered.
 const UNSEEN: f32 = -10.0;
-
-/// Log-odds that a place seen only from afar loses as an answer, and gains as the next fixation.
-const CAUTION: f32 = 2.0;
-const CURIOSITY: f32 = 6.0;
-
-/// Beyond these log-odds, one place is no more worth a look than another.
-const ENOUGH: f32 = 2.0;
-
-/// Curiosity fades within this distance of the picture's edge, where half of a glimpse would be wasted.
-const BORDER: f32 = 0.05;
-
-/// A place loses these log-odds as the next fixation for each unit of weight that it has had already.
-const INHIBITION_OF_RETURN: f32 = 0.7;
 
 /// A weighted sum of the log-odds that glimpses gave to one place. A glimpse centred on it has a weight of 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -61,16 +40,17 @@ impl Evidence {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Belief {
     size: Size,
+    tuning: Tuning,
     places: Array2<(Pixel, Evidence)>,
 }
 
 impl Belief {
-    pub fn new(size: Size) -> Self {
+    pub fn new(size: Size, tuning: Tuning) -> Self {
         let count = |side: u32| (PLACES * side as f32 / size.long_side()).ceil() as usize;
         let (rows, columns) = (count(size.height), count(size.width));
         let (across, down) = (size.width as f32 / columns as f32, size.height as f32 / rows as f32);
         let place = |(row, column)| Pixel::new((column as f32 + 0.5) * across, (row as f32 + 0.5) * down);
-        Self { size, places: Array2::from_shape_fn((rows, columns), |cell| (place(cell), Evidence::default())) }
+        Self { size, tuning, places: Array2::from_shape_fn((rows, columns), |cell| (place(cell), Evidence::default())) }
     }
 
     /// The most pixels from one place to the next.
@@ -84,7 +64,7 @@ impl Belief {
 
     /// Adds a glimpse's map. It counts most near its fixation, where the retina is sharpest.
     pub fn merge(&mut self, map: &LikelihoodMap) {
-        let acuity = ACUITY * self.size.long_side();
+        let acuity = self.tuning.acuity * self.size.long_side();
         for (place, evidence) in self.places_mut() {
             if let Some(log_odds) = map.at(place) {
                 let trust = 1.0 / (1.0 + (place.distance(map.fixation.at) / acuity).powi(2));
@@ -96,22 +76,32 @@ impl Belief {
     /// The likeliest place outside the `shunned` spots, and its log-odds less a penalty if it was seen only from afar.
     pub fn best(&self, shunned: &[Spot]) -> (Pixel, f32) {
         self.peak(shunned, |_, evidence| {
-            evidence.log_odds().map_or(UNSEEN, |log_odds| log_odds - CAUTION * evidence.doubt())
+            evidence.log_odds().map_or(UNSEEN, |log_odds| log_odds - self.tuning.caution * evidence.doubt())
         })
+    }
+
+    /// Whether glimpses have covered half of the picture.
+    pub fn has_overview(&self) -> bool {
+        2 * self.places.iter().filter(|(_, evidence)| evidence.weight == 0.0).count() <= self.places.len()
     }
 
     /// The whole picture at first; then a likely place or a poorly seen one, outside the `shunned` spots.
     pub fn next_fixation(&self, shunned: &[Spot]) -> Fixation {
         let (long_side, Pixel { x: half_width, y: half_height }) = (self.size.long_side(), self.size.centre());
-        if 2 * self.places.iter().filter(|(_, evidence)| evidence.weight == 0.0).count() > self.places.len() {
-            return Fixation::new(self.size.centre(), (OVERVIEW * long_side).max(0.99 * half_width.hypot(half_height)));
+        let Tuning { overview_radius, exploring_radius, curiosity, border, enough, inhibition_of_return, .. } =
+            self.tuning;
+        if !self.has_overview() {
+            return Fixation::new(
+                self.size.centre(),
+                (overview_radius * long_side).max(0.99 * half_width.hypot(half_height)),
+            );
         }
         let (at, _) = self.peak(shunned, |place, evidence| {
             let room = (half_width - (place.x - half_width).abs()).min(half_height - (place.y - half_height).abs());
-            let curiosity = CURIOSITY * evidence.doubt() * (room / (BORDER * long_side)).min(1.0);
-            evidence.log_odds().unwrap_or(0.0).min(ENOUGH) + curiosity - INHIBITION_OF_RETURN * evidence.weight
+            let curiosity = curiosity * evidence.doubt() * (room / (border * long_side)).min(1.0);
+            evidence.log_odds().unwrap_or(0.0).min(enough) + curiosity - inhibition_of_return * evidence.weight
         });
-        Fixation::new(at, EXPLORING * long_side)
+        Fixation::new(at, exploring_radius * long_side)
     }
 
     /// The log-odds of each place, as rows and columns that span the picture.

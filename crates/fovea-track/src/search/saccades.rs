@@ -1,97 +1,91 @@
-//! Finds a target in one picture with a few covert saccades.
+//! The search policy, for every kind of target, in photos and in video: what each covert saccade is spent on.
 
 use anyhow::Result;
-use fovea_core::geometry::Pixel;
-use fovea_core::picture::Picture;
-use fovea_core::retina::Retina;
-use fovea_net::Net;
+use fovea_core::retina::Fixation;
 
-use super::{Belief, Eye, Located, Sighting, taught};
-use crate::detector::{Input, Spot};
-use crate::target::Target;
+use super::{Belief, Eye, Policy, Sighting};
+use crate::detector::{Glimpse, Spot};
 
-/// A check speaks for the places this near it, as a share of the picture's long side.
-const CHECKED: f32 = 0.04;
+/// Of every eight turns, these check the detector's own proposals, if it makes any.
+const PROPOSAL_TURNS: [bool; 8] = [true, true, false, false, false, false, true, false];
 
-/// How far above the target's threshold a place must be believed for it to be checked at once, and how far below it
-/// for the last glimpse to check it all the same.
-const PROMISING: f32 = 1.5;
-const HOPELESS: f32 = -2.0;
+/// A round of at most this many glimpses cannot spare its last for a place that is not promising.
+const SHORT_ROUND: usize = 4;
 
-/// A search of at most this many glimpses cannot spare its last for that.
-const SHORT: usize = 4;
-
-/// How far above the threshold a checked place must score to end the search.
-const SURE: f32 = 2.0;
-
-/// The net was taught no log-odds above this, so a belief that exceeds it says no more.
-const SATURATION: f32 = 3.0;
-
-/// How much a search may spend.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Policy {
-    /// The most glimpses. A search stops sooner once it is sure.
-    pub glimpses: usize,
-    /// By default, the model's widest.
-    pub retina: Option<Retina>,
+/// A search of one picture, which may go on from where that of an earlier frame stopped.
+pub(crate) struct Search<'a> {
+    pub policy: &'a Policy,
+    pub belief: &'a mut Belief,
+    /// Where not to look again.
+    pub shunned: Vec<Spot>,
+    /// The steps taken so far, in earlier frames too.
+    pub turn: usize,
 }
 
-impl Default for Policy {
-    fn default() -> Self {
-        Self { glimpses: 8, retina: None }
-    }
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Step {
+    /// A wide glimpse at a likely or poorly seen place.
+    Explore(Fixation),
+    /// A close-up of a place, with the log-odds that the belief gave it, if the belief chose it.
+    Check(Spot, Option<f32>),
 }
 
-impl Policy {
-    /// The retina that searches.
-    pub fn retina(&self, net: &Net) -> Retina {
-        self.retina.unwrap_or(net.metadata().retinas[0])
-    }
+/// What a close-up made of a place.
+#[derive(Clone, Debug)]
+pub(crate) struct Check {
+    /// Where it was centred, and how large the thing there is.
+    pub spot: Spot,
+    /// The log-odds that this is the target.
+    pub score: f32,
+    pub glimpse: Glimpse,
 }
 
-/// A target is found only where a glimpse was centred on it.
-pub fn locate(net: &Net, picture: &Picture, target: &Target, policy: &Policy) -> Result<Located> {
-    let mut eye = Eye::new(target.detector(), Input { net, picture, embedding: false }, policy);
-    if eye.detector.judges_whole() {
-        return taught::locate(eye, policy);
-    }
-    let (long_side, threshold) = (picture.size().long_side(), eye.detector.calibration().threshold);
-    let mut belief = Belief::new(picture.size());
-    // The places that a close-up has checked, each with its score.
-    let mut checks: Vec<(Spot, f32)> = Vec::new();
-    for turn in 0..policy.glimpses {
-        let (best, believed) = belief.best(&[]);
-        let bar = if turn + 1 == policy.glimpses && policy.glimpses > SHORT { HOPELESS } else { PROMISING };
-        let is_check = believed > threshold + bar && check_of(&checks, best).is_none();
-        let fixation = if is_check {
-            eye.close_up(Spot { centre: best, radius: Sighting::FIRST_RADIUS * long_side })
-        } else {
-            belief.next_fixation(&[])
-        };
-        let glimpse = eye.glimpse(fixation.varied(turn))?;
-        belief.merge(&glimpse.map);
-        if is_check {
-            let score = (believed.min(SATURATION) + glimpse.centred) / 2.0;
-            if score > threshold + SURE {
-                return Ok(Located::new(eye, best, score, &belief));
-            }
-            checks.push((Spot { centre: best, radius: CHECKED * long_side }, score));
+impl Search<'_> {
+    pub fn next_step(&self, eye: &mut Eye) -> Result<Step> {
+        let Policy { glimpses, tuning, .. } = *self.policy;
+        let turn = self.turn % glimpses.max(1);
+        if PROPOSAL_TURNS[turn % PROPOSAL_TURNS.len()]
+            && let Some(spot) = eye.best_proposal(&self.shunned)?
+        {
+            return Ok(Step::Check(spot, None));
         }
+        let bar = if turn + 1 == glimpses && glimpses > SHORT_ROUND { tuning.hopeless } else { tuning.promising };
+        let (centre, believed) = self.belief.best(&self.shunned);
+        Ok(if self.belief.has_overview() && eye.margin(believed) > bar {
+            Step::Check(Spot { centre, radius: tuning.first_radius * eye.size().long_side() }, Some(believed))
+        } else {
+            Step::Explore(self.belief.next_fixation(&self.shunned))
+        })
     }
-    let (best, believed) = belief.best(&[]);
-    let was_fixated = eye.fixations.iter().any(|fixation| fixation.at.distance(best) <= CHECKED * long_side);
-    let unchecked = believed.min(if was_fixated { threshold + SURE } else { threshold });
-    let (at, score) = answer((best, check_of(&checks, best).unwrap_or(unchecked)), &checks, threshold);
-    Ok(Located::new(eye, at, score, &belief))
-}
 
-/// The score of the check that speaks for a place.
-fn check_of(checks: &[(Spot, f32)], place: Pixel) -> Option<f32> {
-    checks.iter().find(|(spot, _)| spot.contains(place)).map(|&(_, score)| score)
-}
+    pub fn take(&mut self, step: Step, eye: &mut Eye) -> Result<Option<Check>> {
+        let check = match step {
+            Step::Explore(fixation) => {
+                self.belief.merge(&eye.glimpse(fixation.varied(self.turn))?.map);
+                None
+            }
+            Step::Check(spot, believed) => Some(self.check(spot, believed, eye)?),
+        };
+        self.turn += 1;
+        Ok(check)
+    }
 
-/// The place that is `believed` most, with its score, unless an earlier check found the target and did better.
-fn answer(believed: (Pixel, f32), checks: &[(Spot, f32)], threshold: f32) -> (Pixel, f32) {
-    let checked = checks.iter().map(|&(spot, score)| (spot.centre, score));
-    checked.fold(believed, |best, next| if next.1 > best.1.max(threshold) { next } else { best })
+    fn check(&mut self, mut spot: Spot, believed: Option<f32>, eye: &mut Eye) -> Result<Check> {
+        let (tuning, size, is_whole) = (self.policy.tuning, eye.size(), eye.detector.judges_whole());
+        let least = tuning.checked_radius * size.long_side();
+        if is_whole {
+            self.shunned.push(Spot { radius: spot.radius.max(least), ..spot });
+            let sizing = Sighting::near_fixation(&eye.tiny_glimpse(eye.close_up(spot))?, spot.radius, None);
+            spot = Spot { centre: size.bounds().nearest(sizing.centre), radius: sizing.radius };
+        }
+        let glimpse = eye.examine(eye.close_up(spot).varied(self.turn))?;
+        self.belief.merge(&glimpse.map);
+        let cover = if is_whole { 1.0 } else { tuning.cover };
+        self.shunned.push(Spot { radius: (cover * spot.radius).max(least), ..spot });
+        let score = match believed.filter(|_| !is_whole) {
+            Some(believed) => (believed.min(tuning.saturation) + glimpse.centred) / 2.0,
+            None => glimpse.centred,
+        };
+        Ok(Check { spot, score, glimpse })
+    }
 }

@@ -26,9 +26,6 @@ pub struct Sighting {
 }
 
 impl Sighting {
-    /// The radius that a thing is taken to have until it is sighted, as a share of the picture's long side.
-    pub const FIRST_RADIUS: f32 = 0.07;
-
     /// Finds the target that was last about `radius` pixels large. Its `appearance` keeps neighbours out of it.
     pub fn near_fixation(glimpse: &Glimpse, radius: f32, appearance: Option<&Appearance>) -> Self {
         let map = &glimpse.map;

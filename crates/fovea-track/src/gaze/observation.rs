@@ -1,0 +1,38 @@
+//! One frame, with the geometry that ties its pixels to the scene.
+
+use fovea_core::geometry::{Pixel, Pose};
+
+use super::{Direction, Sight, View};
+use crate::search::Eye;
+
+/// Where the target is in one frame, or may be.
+#[derive(Clone, Copy)]
+pub(super) struct Estimate {
+    pub at: Pixel,
+    /// See [`Eye::margin`].
+    pub margin: f32,
+}
+
+/// One frame as the acquisition and the pursuit look at it.
+pub(super) struct Observation<'a> {
+    pub eye: Eye<'a>,
+    pub sight: &'a Sight<'a>,
+    /// With directions fixed to the base.
+    pub view: View,
+    /// With directions fixed to the scene.
+    pub steady: View,
+    /// The degrees by which vibration scatters a bearing.
+    pub shake: f64,
+}
+
+impl Observation<'_> {
+    /// Where a direction of the scene is, if it is in the picture.
+    pub fn place(&self, direction: Direction) -> Option<Pixel> {
+        self.steady.pixel(direction).filter(|&at| self.view.lens.size.bounds().contains(at))
+    }
+
+    /// The pose that faces a direction of the scene.
+    pub fn bearing(&self, direction: Direction) -> Pose {
+        direction.turned(self.view.orientation * self.steady.orientation.inverse()).bearing_near(self.sight.head.pose)
+    }
+}
