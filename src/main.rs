@@ -13,8 +13,9 @@ const NEEDS_PERSON: u8 = 78;
 
 fn main() -> ExitCode {
     env_logger::Builder::new()
-        .filter_module("fovea_edge", log::LevelFilter::Info)
-        .parse_env("FOVEA_LOG")
+        .filter_module("fovea", log::LevelFilter::Info)
+        // To users, `fovea_edge` stands for all of its crates.
+        .parse_filters(&std::env::var("FOVEA_LOG").unwrap_or_default().replace("fovea_edge", "fovea"))
         .format(|out, record| match record.level() {
             log::Level::Warn => writeln!(out, "warning: {}", record.args()),
             log::Level::Error => writeln!(out, "error: {}", record.args()),

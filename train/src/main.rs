@@ -42,7 +42,7 @@ impl Command {
 fn main() -> ExitCode {
     env_logger::Builder::new()
         .filter_module("fovea_train", log::LevelFilter::Info)
-        .filter_module("fovea_edge", log::LevelFilter::Warn)
+        .filter_module("fovea", log::LevelFilter::Warn)
         .filter_module("fovea_lab::eval::translation", log::LevelFilter::Info)
         .format(|out, record| writeln!(out, "{}", record.args()))
         .init();

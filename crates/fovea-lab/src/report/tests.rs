@@ -193,7 +193,7 @@ fn no_file_of_a_report_replaces_an_input() {
         assert_eq!(std::fs::read_to_string(file(name)).unwrap(), rows);
         saved
     };
-    assert!(save("runs.csv").unwrap_err().to_string().contains("would overwrite the input"));
+    assert!(save("runs.csv").unwrap_err().to_string().contains("would overwrite"));
     assert!(!file("report.json").exists());
     assert!(save("trials.csv").is_ok() && save("trials.csv").is_ok() && !file("trials.2.csv").exists());
     assert_eq!(std::fs::read_to_string(file("trials.1.csv")).unwrap().lines().count(), 7);

@@ -72,7 +72,7 @@ impl Reference {
         let levels = pyramid(picture, self.shrink);
         let mut best = self.follow(&levels, self.last);
         if 2 * best.1.len() < self.patches.len()
-            && let Some(shift) = Thumbnail::new(picture).find_shift_since(&self.thumbnail)
+            && let Some(shift) = Thumbnail::new(picture).rough_shift_since(&self.thumbnail)
         {
             let afresh = self.follow(&levels, Matrix3::new_translation(&(shift / self.shrink as f32).cast()));
             best = std::cmp::max_by_key(best, afresh, |(_, pairs)| pairs.len());

@@ -230,7 +230,7 @@ fn the_first_releases_messages_are_encoded_to_the_same_bytes() {
     fn again<M: prost::Message + Default>(bytes: &[u8]) -> Vec<u8> {
         M::decode(bytes).unwrap().encode_to_vec()
     }
-    let log = fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/format-1.mcap")).unwrap();
+    let log = fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/cli/format-1.mcap")).unwrap();
     let mut topics = std::collections::BTreeSet::new();
     for message in mcap::MessageStream::new(&log).unwrap().map(Result::unwrap) {
         let topic = Topic::ALL.into_iter().find(|topic| topic.name() == message.channel.topic).unwrap();

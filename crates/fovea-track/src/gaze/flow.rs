@@ -66,28 +66,7 @@ impl Thumbnail {
         let mut starts: Vec<_> =
             guesses.iter().map(|at| at.component_div(&self.cell).map(|v| v.round() as i32)).collect();
         starts.dedup();
-        let best = starts.into_iter().map(|start| descend(start, cost)).min_by(|a, b| a.1.total_cmp(&b.1))?;
-        self.refine(best, cost)
-    }
-
-    /// As [`Self::shift_since`], with no guess, and up to half of the picture.
-    pub fn find_shift_since(&self, earlier: &Self) -> Option<Vector2<f32>> {
-        let cost = self.cost(earlier, FAR)?;
-        let along = |cells: usize| (-((cells / FAR) as i32)..=(cells / FAR) as i32).step_by(STRIDE);
-        let starts = along(self.rows.len()).flat_map(|y| along(WIDTH).map(move |x| Vector2::new(x, y)));
-        let mut valleys: Vec<_> = starts.map(|start| descend(start, cost)).collect();
-        valleys.sort_by(|a, b| a.1.total_cmp(&b.1));
-        valleys.into_iter().find_map(|valley| self.refine(valley, cost))
-    }
-
-    /// The mismatch at each shift of up to one in `reach` of the picture. `None` for pictures of different sizes.
-    fn cost(&self, earlier: &Self, reach: usize) -> Option<impl Fn(Vector2<i32>) -> f32 + Copy> {
-        let is_alike = self.cell == earlier.cell && self.rows.len() == earlier.rows.len();
-        is_alike.then_some(move |shift| self.mismatch(earlier, shift, reach))
-    }
-
-    /// The pixels of a shift in cells, to a fraction of one. `None` unless it is a sharp minimum of the `cost`.
-    fn refine(&self, (best, least): (Vector2<i32>, f32), cost: impl Fn(Vector2<i32>) -> f32) -> Option<Vector2<f32>> {
+        let (best, least) = lowest(starts.into_iter(), cost)?;
         let refine = |step: Vector2<i32>| {
             let sharp = [-ASIDE, ASIDE].iter().all(|&aside| cost(best + step * aside) > SHARPNESS * least + NOISE);
             let (before, after) = (cost(best - step), cost(best + step));
@@ -96,6 +75,19 @@ impl Thumbnail {
             (sharp && fraction.is_finite()).then(|| best.dot(&step) as f32 + fraction)
         };
         Some(Vector2::new(refine(Vector2::x())?, refine(Vector2::y())?).component_mul(&self.cell))
+    }
+
+    /// The best shift of up to half of the picture, to the nearest cell. It needs no guess, and may be blurred or wrong.
+    pub fn rough_shift_since(&self, earlier: &Self) -> Option<Vector2<f32>> {
+        let along = |cells: usize| (-((cells / FAR) as i32)..=(cells / FAR) as i32).step_by(STRIDE);
+        let starts = along(self.rows.len()).flat_map(|y| along(WIDTH).map(move |x| Vector2::new(x, y)));
+        Some(lowest(starts, self.cost(earlier, FAR)?)?.0.cast().component_mul(&self.cell))
+    }
+
+    /// The mismatch at each shift of up to one in `reach` of the picture. `None` for pictures of different sizes.
+    fn cost(&self, earlier: &Self, reach: usize) -> Option<impl Fn(Vector2<i32>) -> f32 + Copy> {
+        let is_alike = self.cell == earlier.cell && self.rows.len() == earlier.rows.len();
+        is_alike.then_some(move |shift| self.mismatch(earlier, shift, reach))
     }
 
     /// Whether the middle of the picture has detail that `earlier` had too, `shift` pixels away. Noise has none, and
@@ -147,6 +139,14 @@ impl Thumbnail {
         };
         rows.map(row).sum::<u32>() as f32 / ((WIDTH - across) * (self.rows.len() - down)) as f32
     }
+}
+
+/// The cheapest shift downhill of any of the `starts`, and its cost.
+fn lowest(
+    starts: impl Iterator<Item = Vector2<i32>>,
+    cost: impl Fn(Vector2<i32>) -> f32 + Copy,
+) -> Option<(Vector2<i32>, f32)> {
+    starts.map(|start| descend(start, cost)).min_by(|a, b| a.1.total_cmp(&b.1))
 }
 
 /// Steps to the cheapest neighbour until there is none cheaper.
