@@ -79,6 +79,8 @@ pub struct Interlock {
     drift: AngularRate,
     /// For each criterion, along pan and along tilt.
     evidence: [[Option<Evidence>; 2]; 2],
+    /// Where the head was going when the picture became overdue.
+    suspended: Option<Aim>,
     hold: Option<Hold>,
 }
 
@@ -114,7 +116,7 @@ struct Hold {
 
 impl Interlock {
     pub fn new(rig: Rig) -> Self {
-        Self { rig, drift: AngularRate::ZERO, evidence: Default::default(), hold: None }
+        Self { rig, drift: AngularRate::ZERO, evidence: Default::default(), suspended: None, hold: None }
     }
 
     /// Returns `decision` as it is, unless the head must be held. `base` has taken in `sight`.
@@ -127,11 +129,22 @@ impl Interlock {
             }
             None => self.hold = self.watch(base, sight, &decision),
         }
-        let Some(Hold { pose, axis, probe, probes, .. }) = self.hold else { return decision };
+        let Some(Hold { pose, axis, probe, probes, .. }) = self.hold else {
+            return Decision { aim: self.unless_overdue(base, &decision), ..decision };
+        };
         base.forget_move();
         let pose = pose + axis.unit() * (probe * PROBE_SIDES[probes % PROBE_SIDES.len()]);
         let aim = Aim::resting(self.rig.reach().nearest(pose), sight.time);
         Decision { state: State::Searching, probability: 0.0, aim, held: true, ..decision }
+    }
+
+    /// While a picture that should have moved has not, each frame would send the head further. So it goes no further.
+    fn unless_overdue(&mut self, base: &BaseMotion, decision @ &Decision { aim, .. }: &Decision) -> Aim {
+        let is_overdue = CRITERIA.iter().zip(&self.evidence).any(|(criterion, pair)| {
+            pair.iter().flatten().any(|it| it.due.is_some() && it.can_be_judged(criterion, base, decision))
+        });
+        self.suspended = is_overdue.then(|| self.suspended.unwrap_or(Aim::resting(aim.motion.pose, aim.at)));
+        self.suspended.unwrap_or(aim)
     }
 
     fn watch(&mut self, base: &BaseMotion, sight: &Sight, decision: &Decision) -> Option<Hold> {
@@ -146,7 +159,7 @@ impl Interlock {
                 let drift = axis.along(self.drift.over(1.0));
                 slot.take_if(|it| !base.turn().is_some_and(|turn| it.add(criterion, axis, turn, drift, now)));
                 if let Some(evidence) = slot.take_if(|it| it.due.is_some_and(|due| now - due >= lateness))
-                    && (base.sees_detail() || criterion.trusts_target && repeats(base, &evidence.thumbnail, decision))
+                    && evidence.can_be_judged(criterion, base, decision)
                 {
                     failed = Some((axis, evidence));
                 }
@@ -193,6 +206,10 @@ fn repeats(base: &BaseMotion, earlier: &Thumbnail, decision: &Decision) -> bool 
 impl Evidence {
     fn new(pose: Pose, thumbnail: Arc<Thumbnail>, drift: f64) -> Self {
         Self { pose, thumbnail, drift, asked: Pose::HOME, seen: Pose::HOME, expected: 0.0, excess: 0.0, due: None }
+    }
+
+    fn can_be_judged(&self, criterion: &Criterion, base: &BaseMotion, decision: &Decision) -> bool {
+        base.sees_detail() || criterion.trusts_target && repeats(base, &self.thumbnail, decision)
     }
 
     /// Returns whether the picture is still where it was. `drift` is the latest.

@@ -128,7 +128,7 @@ fn a_frozen_stream_holds_the_head_until_it_thaws() {
         let picture = run.picture();
         let steps = run.frozen(3.2, &picture);
         assert!(assert_held(&steps, 0.8).iter().all(|pose| pose.magnitude() < 5.5));
-        assert!(steps.iter().all(|(_, pose)| pose.pan < 80.0), "the limit is at 90°");
+        assert!(steps.iter().all(|(_, pose)| pose.pan < 30.0), "the target seems to be at 13°");
         let (decision, pose) = run.live(2.5).pop().unwrap();
         assert!(decision.state == State::Tracking && (pose.pan - 13.0).abs() < 5.0, "{decision:?} {pose:?}");
     }
