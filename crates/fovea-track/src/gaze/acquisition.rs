@@ -10,7 +10,7 @@ use super::observation::{Estimate, Observation};
 use super::scan::Scan;
 use super::{Direction, Rig};
 use crate::detector::Spot;
-use crate::search::{Belief, Check, Policy, Search, Step, Tuning};
+use crate::search::{Belief, Check, Policy, Search, Tuning};
 
 /// The most glimpses a frame that examine a candidate, beside the one that explores.
 const EXAMINATIONS_A_FRAME: usize = 2;
@@ -117,7 +117,7 @@ impl Acquisition {
         Ok(Progress { guess, likelihood: Some(belief.log_odds()), confirmed })
     }
 
-    /// Takes the search's next step, and the one after if that checks what this one saw, or a rival of what it found.
+    /// Takes the search's next step, and a spare check of what that saw, or a rival of what it found.
     fn propose(&mut self, frame: &mut Observation, belief: &mut Belief, policy: &Policy) -> Result<Option<Candidate>> {
         let (tuning, shunned) = (&policy.tuning, self.failures(frame, INHIBITION, &policy.tuning));
         let mut search = Search { policy, belief, shunned, turn: self.turn };
@@ -125,7 +125,7 @@ impl Acquisition {
         let step = search.next_step(&mut frame.eye)?;
         let mut checks = Vec::from_iter(search.take(step, &mut frame.eye)?);
         if checks.iter().all(|check| passes(check, frame))
-            && let step @ Step::Check(..) = search.next_step(&mut frame.eye)?
+            && let Some(step) = search.spare_check(&mut frame.eye)?
         {
             checks.extend(search.take(step, &mut frame.eye)?);
         }

@@ -14,5 +14,5 @@ pub use self::classify::classify;
 pub(crate) use self::eye::Eye;
 pub use self::locate::{Located, locate};
 pub use self::policy::{Policy, Tuning};
-pub(crate) use self::saccades::{Check, Search, Step};
+pub(crate) use self::saccades::{Check, Search};
 pub use self::sighting::Sighting;

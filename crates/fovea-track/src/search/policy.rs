@@ -52,11 +52,12 @@ pub struct Tuning {
     pub promising: f32,
     /// The margin down to which a round's last glimpse checks the best place all the same.
     pub hopeless: f32,
+    /// The same for the glimpse that a video's frame has to spare after its step.
+    pub spare: f32,
     /// The radius that a thing is taken to have until a glimpse has sized it.
     pub first_radius: f32,
-    /// A check speaks for the places this near it.
+    /// A check speaks for the places at least this near it.
     pub checked_radius: f32,
-    pub cover: f32,
     /// The net was taught no log-odds above this, so a belief that exceeds it says no more.
     pub saturation: f32,
     /// The margin of a check that ends a photo's search.
@@ -91,9 +92,9 @@ impl Default for Tuning {
             inhibition_of_return: 0.7,
             promising: 1.5,
             hopeless: -2.0,
+            spare: -1.0,
             first_radius: 0.07,
             checked_radius: 0.04,
-            cover: 1.0,
             saturation: 3.0,
             sure: 2.0,
             candidate: -1.0,

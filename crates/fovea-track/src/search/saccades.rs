@@ -42,6 +42,16 @@ pub(crate) struct Check {
 
 impl Search<'_> {
     pub fn next_step(&self, eye: &mut Eye) -> Result<Step> {
+        self.step_above(self.policy.tuning.promising, eye)
+    }
+
+    /// A check for a glimpse that would otherwise go unused, so that a less promising place is worth it.
+    pub fn spare_check(&self, eye: &mut Eye) -> Result<Option<Step>> {
+        Ok(Some(self.step_above(self.policy.tuning.spare, eye)?).filter(|step| matches!(step, Step::Check(..))))
+    }
+
+    /// A place is checked if its margin is above the `bar`.
+    fn step_above(&self, bar: f32, eye: &mut Eye) -> Result<Step> {
         let Policy { glimpses, tuning, .. } = *self.policy;
         let turn = self.turn % glimpses.max(1);
         if PROPOSAL_TURNS[turn % PROPOSAL_TURNS.len()]
@@ -49,7 +59,7 @@ impl Search<'_> {
         {
             return Ok(Step::Check(spot, None));
         }
-        let bar = if turn + 1 == glimpses && glimpses > SHORT_ROUND { tuning.hopeless } else { tuning.promising };
+        let bar = if turn + 1 == glimpses && glimpses > SHORT_ROUND { tuning.hopeless } else { bar };
         let (centre, believed) = self.belief.best(&self.shunned);
         Ok(if self.belief.has_overview() && eye.margin(believed) > bar {
             Step::Check(Spot { centre, radius: tuning.first_radius * eye.size().long_side() }, Some(believed))
@@ -80,8 +90,7 @@ impl Search<'_> {
         }
         let glimpse = eye.examine(eye.close_up(spot).varied(self.turn))?;
         self.belief.merge(&glimpse.map);
-        let cover = if is_whole { 1.0 } else { tuning.cover };
-        self.shunned.push(Spot { radius: (cover * spot.radius).max(least), ..spot });
+        self.shunned.push(Spot { radius: spot.radius.max(least), ..spot });
         let score = match believed.filter(|_| !is_whole) {
             Some(believed) => (believed.min(tuning.saturation) + glimpse.centred) / 2.0,
             None => glimpse.centred,
