@@ -1,4 +1,4 @@
-.PHONY: demo test bench gpu-check lint build setup
+.PHONY: demo test test-slow bench gpu-check lint build setup
 
 # It leaves out tract, which is over half of a first build and serves only `--device fp32`. `make build` has it.
 demo: setup ## Runs the closed loop on the simulator and saves out/demo.png
@@ -7,6 +7,9 @@ demo: setup ## Runs the closed loop on the simulator and saves out/demo.png
 
 test: setup ## Runs every test that needs no GPU, emulator or libtorch
 	cargo test --release --locked --workspace
+
+test-slow: setup ## Runs the measurements that are too slow for `make test`
+	cargo test --release --locked --workspace --test cli -- --ignored ::slow_
 
 bench: build ## Times fovea-edge beside its peers, which it installs under target/bench
 	benches/run compare.py
@@ -59,12 +62,10 @@ TRAINER = --release --locked --package fovea-train --features libtorch
 trainer: setup $(TORCH) ## Builds target/release/fovea-train, with training
 	$(WITH_LIBTORCH) cargo build $(TRAINER)
 
-# libtorch changes the features of what tract is built on. The tests only compare with it, so it is not optimised again.
-QUICK_TRACT = $(foreach part,core data hir nnef onnx onnx-opl extra,--config profile.release.package.tract-$(part).opt-level=0)
-
+# libtorch changes the features of what tract is built on, so tract is built again.
 test-train: setup $(TORCH) ## Lints and tests the trainer
 	$(WITH_LIBTORCH) cargo clippy $(TRAINER) --all-targets -- -D warnings
-	$(WITH_LIBTORCH) cargo test $(TRAINER) $(QUICK_TRACT)
+	$(WITH_LIBTORCH) cargo test $(TRAINER) --config .ci/quick-tract.toml
 
 $(TORCH):
 	@scripts/need curl g++ python3-venv

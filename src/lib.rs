@@ -48,6 +48,7 @@ pub mod teach {
 /// Cameras, network streams, video files and folders of frames.
 #[cfg(feature = "robot")]
 pub mod camera {
+    pub use fovea_io::board::CsiProgram;
     pub use fovea_io::camera::{Camera, CameraSettings, Captured, Frame, Next, PixelFormat, open};
 }
 

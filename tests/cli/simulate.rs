@@ -23,4 +23,8 @@ fn scores_the_gaze_against_boxes_and_counts_false_locks() {
     assert_eq!(score["always_the_centre"]["hits"], 0);
     assert_eq!(score["acquired_within_2_s"]["hits"], 1);
     assert_eq!([&score["empty_scenes"], &score["false_locks"]], [1, 0]);
+
+    let never_locks = &results(run("simulate --target animal --json --limit 1 --tune lock=99", &[folder.path()]))[0];
+    assert_eq!(never_locks["acquired_within_2_s"]["hits"], 0);
+    assert_fails(&run("simulate --target animal --tune lcok=1", &[folder.path()]), 2, "lock=0.2");
 }
