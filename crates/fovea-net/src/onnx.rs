@@ -3,12 +3,27 @@
 use anyhow::{Context, Result, bail, ensure};
 use prost::Message;
 use prost::bytes::Bytes;
-use tract_onnx::pb::tensor_proto::DataType;
 
 /// The most numbers in a constant or in a layer's output: 1 GiB of 32-bit floats.
 const MAX_VALUES: usize = 1 << 28;
 /// The longest stride, window or padding.
 const MAX_REACH: i64 = 1024;
+
+#[derive(Clone, Copy, Debug, prost::Enumeration)]
+pub(super) enum DataType {
+    Float = 1,
+    Uint8 = 2,
+    Int8 = 3,
+    Uint16 = 4,
+    Int16 = 5,
+    Int32 = 6,
+    Int64 = 7,
+    Bool = 9,
+    Float16 = 10,
+    Double = 11,
+    Uint32 = 12,
+    Uint64 = 13,
+}
 
 #[derive(Clone, Message)]
 pub(super) struct File {

@@ -9,7 +9,7 @@ use clap::Parser;
 use fovea_core::retina::{Fixation, Retina, Sampler};
 use fovea_io::photo;
 use fovea_lab::statistics::Rate;
-use fovea_net::{self, Model, Net, Wanted};
+use fovea_net::{Model, Net, Wanted};
 use image::{Rgb, RgbImage};
 use rand::rngs::StdRng;
 use tch::{Device, Kind, Tensor};
@@ -59,7 +59,8 @@ fn small_resnet() -> Weights {
 fn assert_same_answers(ours: &ResNet, model: Model, tolerance: f64) {
     let picture = photo::open(&asset("cat.jpg")).unwrap();
     let glimpse = Sampler::new(Retina::TINY).unwrap().sample(&picture, Fixation::central_disc(picture.size()));
-    let answer = Net::new(model, net::Device::Fp32).unwrap().infer(Retina::TINY, glimpse.view(), Wanted::ALL).unwrap();
+    let answer =
+        Net::new(model, fovea_net::Device::Fp32).unwrap().infer(Retina::TINY, glimpse.view(), Wanted::ALL).unwrap();
     let stages = ours.stages(&tensor(glimpse.view().into_dyn()).unsqueeze(0));
     let [maps, embedding] = ours.cells(&stages);
     let theirs = [answer.logits.into_dyn(), answer.maps.into_dyn(), answer.embedding.into_dyn()];
@@ -177,7 +178,10 @@ fn fine_tuning_changes_the_shipped_model_and_keeps_it_working() {
     command("export --out", &[&exported, run.path()]).unwrap();
     let [shipped, tuned] = [Model::builtin().unwrap(), Model::load(&exported).unwrap()];
     assert!(tuned.bytes() == std::fs::read(run.path().join("model.onnx")).unwrap());
-    assert_eq!(tuned.metadata(), &net::Metadata { calibration: Default::default(), ..shipped.metadata().clone() });
+    assert_eq!(
+        tuned.metadata(),
+        &fovea_net::Metadata { calibration: Default::default(), ..shipped.metadata().clone() }
+    );
     let [shipped, tuned] = [shipped, tuned].map(|model| tensors::unpack(&model).unwrap().0);
     assert!(shipped["fc.weight"] == tuned["fc.weight"] && shipped["maps.weight"] != tuned["maps.weight"]);
 }

@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
-use tract_onnx::pb::tensor_proto::DataType;
 
 use super::{Conv, Filter, GLIMPSE, Operation, Program, Step, Value};
 use crate::Output;
-use crate::onnx::{Attribute, Graph, Node, Tensor};
+use crate::onnx::{Attribute, DataType, Graph, Node, Tensor};
 
 const WEDGE_AXIS: i64 = 3;
 
