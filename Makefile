@@ -74,7 +74,7 @@ $(TORCH):
 
 .PHONY: test-peers
 
-test-peers: setup ## Tests MQTT, the pages and the log with Mosquitto, Chromium and the MCAP reader
+test-peers: setup ## Tests MQTT, the pages, the log and the scores with Mosquitto, Chromium, the MCAP reader and motmetrics
 	@scripts/need chromium fonts-dejavu-core mosquitto mosquitto-clients python3-venv
 	scripts/test-peers
 

@@ -63,6 +63,11 @@ def job_rows() -> list[Row]:
     ]
 
 
+def nanotrack_rows(folder: Path) -> list[Row]:
+    theirs = {f"NanoTrack's nets on {name}": timed(peers.nanotrack(folder, name)) for name in peers.RUNTIMES}
+    return [Row("a followed frame with its box, 1080p YUYV", partial(ours.bench, "follow"), theirs)]
+
+
 def thread_rows() -> list[Row]:
     def row(name: str, work: str, most_rounds: int) -> Row:
         one, two = (partial(ours.bench, work, threads=threads) for threads in (1, 2))
@@ -75,9 +80,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5, help="turns that each side takes")
     parser.add_argument("--avx2", action="store_true", help="only the net, with ours and OpenVINO held to AVX2")
+    parser.add_argument("--nanotrack", type=Path, metavar="DIR", help="only beside NanoTrack v2, whose nets are there")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
+    if arguments.nanotrack:
+        show(nanotrack_rows(arguments.nanotrack), arguments.rounds)
+        return
     if arguments.avx2:
         # ONNX Runtime has no such switch.
         os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 import inputs
 
 Peer = Callable[[int], object]
-Infer = Callable[[cv2.typing.MatLike], object]
+Infer = Callable[..., object]
 
 NORMALISE = cv2.dnn.Image2BlobParams(scalefactor=(1 / 58.4, 1 / 57.1, 1 / 57.4), mean=(123.7, 116.3, 103.5))
 
@@ -36,8 +36,8 @@ def on_onnx_runtime(model: Path) -> Infer:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model, options)
-    name = session.get_inputs()[0].name
-    return lambda tensor: session.run(None, {name: tensor})
+    names = [port.name for port in session.get_inputs()]
+    return lambda *tensors: session.run(None, dict(zip(names, tensors, strict=True)))
 
 
 def on_openvino(model: Path) -> Infer:
@@ -46,7 +46,7 @@ def on_openvino(model: Path) -> Infer:
     request = (
         openvino.Core().compile_model(model, "CPU", settings | {"ENABLE_CPU_PINNING": False}).create_infer_request()
     )
-    return lambda tensor: request.infer(tensor, share_inputs=True, share_outputs=True)
+    return lambda *tensors: request.infer(tensors, share_inputs=True, share_outputs=True)
 
 
 RUNTIMES = {"ONNX Runtime": on_onnx_runtime, "OpenVINO": on_openvino}
@@ -55,6 +55,13 @@ RUNTIMES = {"ONNX Runtime": on_onnx_runtime, "OpenVINO": on_openvino}
 def net(infer: Infer, retina: str) -> Peer:
     glimpse = inputs.noise(1, 3, *inputs.RETINAS[retina])
     return lambda _: infer(glimpse)
+
+
+def nanotrack(folder: Path, runtime: str) -> Peer:
+    """A frame's two nets: the backbone on its crop, and the head. Cropping and decoding are left out, in its favour."""
+    backbone, head = (RUNTIMES[runtime](folder / f"nanotrack_{part}_sim.onnx") for part in ("backbone", "head"))
+    crop, features = inputs.noise(1, 3, 255, 255), (inputs.noise(1, 48, 8, 8), inputs.noise(1, 48, 16, 16))
+    return lambda _: (backbone(crop), head(*features))
 
 
 def yuyv_frame() -> NDArray[np.uint8]:

@@ -22,19 +22,21 @@ pub mod retina {
 
 /// The model, what runs it, and what it can look for.
 pub mod net {
+    pub use fovea_net::matcher::{Crop, MatcherModel};
     pub use fovea_net::{Answer, Device, Metadata, Model, Net, ScoreCalibration, Wanted};
     pub use fovea_track::target::Target;
 }
 
 /// Finds a target in one picture.
 pub mod search {
-    pub use fovea_track::search::{Located, Policy, Tuning, locate};
+    pub use fovea_track::search::{Located, Object, Policy, Tuning, locate, objects};
 }
 
 /// Finds a target in a stream of frames, and says where to look.
 pub mod gaze {
     pub use fovea_track::gaze::{
-        Aim, Decision, Distortion, Dynamics, Lens, Motion, Mount, Odometry, Rig, Sight, State, Tracker,
+        Aim, AngularSize, Choice, Decision, Distortion, Dynamics, Framing, Lens, Motion, Mount, Odometry, Rig, Sight,
+        Sighted, State, Track, Tracker,
     };
 }
 

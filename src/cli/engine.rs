@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::Args;
 use fovea_core::fault::NeedsPerson;
 use fovea_io::board::Board;
+use fovea_net::matcher::MatcherModel;
 use fovea_net::{Device, Model, Net};
 use fovea_track::search::{Policy, Tuning};
 
@@ -25,6 +26,9 @@ pub struct Engine {
     /// An ONNX model from fovea-train [default: the built-in one]
     #[arg(long, value_name = "FILE")]
     pub model: Option<PathBuf>,
+    /// A matcher from `fovea-train matcher` [default: the built-in one]
+    #[arg(long, value_name = "FILE.onnx")]
+    pub matcher: Option<PathBuf>,
     /// What runs the net
     #[arg(long, value_parser = DEVICES.parser(), default_value = "auto")]
     pub device: Device,
@@ -42,7 +46,14 @@ impl Engine {
         let threads = self.threads.map(usize::from).or(self.board().map(|board| board.threads().get()));
         rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build_global()?;
         let model = self.model.as_deref().map_or_else(Model::builtin, Model::load).map_err(NeedsPerson)?;
-        Ok(Arc::new(Net::new(model, self.device)?))
+        let matcher = self.matcher.as_deref().map(MatcherModel::load).transpose().map_err(NeedsPerson)?;
+        let net = Net::new(model, self.device)?;
+        Ok(Arc::new(matcher.into_iter().try_fold(net, Net::with_matcher)?))
+    }
+
+    /// The files that it reads.
+    pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
+        self.model.iter().chain(&self.matcher)
     }
 
     pub fn board(&self) -> Option<&'static Board> {

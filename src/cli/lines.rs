@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use fovea_core::geometry::{Pose, Time};
+use fovea_robot::report::{Tracks, rounded_pose};
 use fovea_robot::robot::{Moment, Warning};
 use fovea_robot::run::{Event, Sink};
 use fovea_track::gaze::State;
@@ -12,39 +13,51 @@ use super::output::{self, rounded};
 pub struct Lines {
     json: bool,
     last: Line,
-    target: String,
+    /// What the last line was about, in words.
+    subject: String,
 }
 
 impl Lines {
     pub fn new(json: bool) -> Self {
-        Self { json, last: Line::BEFORE_ANY_FRAME, target: String::new() }
+        Self { json, last: Line::before_any_frame(), subject: String::new() }
     }
 }
 
 impl Sink for Lines {
     fn take(&mut self, event: Event) -> Result<()> {
-        let line = match event {
+        let (line, subject) = match event {
             Event::Frame(moment) => {
-                if moment.is_first {
-                    (self.last.state, self.target) = (State::Searching, moment.target.clone());
-                }
-                Line::new(moment)
+                self.last.tracks.followed.id.take_if(|_| moment.is_first);
+                (Line::new(moment), moment.subject())
             }
             Event::CameraAway(now) if self.last.warning != Some(Warning::NoFrames.name()) => {
-                self.last.without_frames(now)
+                (self.last.clone().without_frames(now), "")
             }
             _ => return Ok(()),
         };
-        let is_news = std::mem::replace(&mut self.last, line).state != line.state;
-        match (self.json, is_news) {
-            (true, _) => output::json_line(&line),
-            (false, true) => output::line(line.news(&self.target)),
-            (false, false) => Ok(()),
+        let (last, earlier) =
+            (std::mem::replace(&mut self.last, line), std::mem::replace(&mut self.subject, subject.into()));
+        let (ids, Line { t, x, y, bearing: Pose { pan, tilt }, .. }) =
+            ([&last, &self.last].map(|it| it.tracks.followed.id), &self.last);
+        if self.json {
+            return output::json_line(&self.last);
+        }
+        if ids[0] != ids[1] && ids[0].is_some() {
+            output::line(format_args!(
+                "{t:.2} s: {} {earlier}",
+                if self.last.tracks.chosen && ids[1].is_some() { "left" } else { "lost" }
+            ))?;
+        }
+        match ids[1].filter(|_| ids[0] != ids[1]) {
+            Some(id) => output::line(format_args!(
+                "{t:.2} s: found {subject} at ({x:.0}, {y:.0}): pan {pan:.1}, tilt {tilt:.1}, track {id}"
+            )),
+            None => Ok(()),
         }
     }
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Serialize)]
 struct Line {
     frame: u64,
     t: f64,
@@ -57,25 +70,32 @@ struct Line {
     tilt: f64,
     /// The pose that would centre (x, y).
     bearing: Pose,
+    target: Option<String>,
+    #[serde(flatten)]
+    tracks: Tracks,
     #[serde(skip_serializing_if = "Option::is_none")]
     warning: Option<&'static str>,
 }
 
 impl Line {
-    const BEFORE_ANY_FRAME: Self = Self {
-        frame: 0,
-        t: 0.0,
-        state: State::Searching,
-        x: 0.0,
-        y: 0.0,
-        probability: 0.0,
-        pan: 0.0,
-        tilt: 0.0,
-        bearing: Pose::HOME,
-        warning: None,
-    };
+    fn before_any_frame() -> Self {
+        Self {
+            frame: 0,
+            t: 0.0,
+            state: State::Searching,
+            x: 0.0,
+            y: 0.0,
+            probability: 0.0,
+            pan: 0.0,
+            tilt: 0.0,
+            bearing: Pose::HOME,
+            target: None,
+            tracks: Tracks::default(),
+            warning: None,
+        }
+    }
 
-    fn new(moment @ Moment { frame, sight, decision, .. }: &Moment) -> Self {
+    fn new(moment @ Moment { frame, sight, decision, target, .. }: &Moment) -> Self {
         Self {
             frame: *frame,
             t: rounded(sight.time.0, 4),
@@ -85,7 +105,9 @@ impl Line {
             probability: rounded(decision.probability, 4),
             pan: rounded(sight.head.pose.pan, 2),
             tilt: rounded(sight.head.pose.tilt, 2),
-            bearing: Pose::new(rounded(decision.bearing.pan, 2), rounded(decision.bearing.tilt, 2)),
+            bearing: rounded_pose(decision.bearing),
+            target: Some(target.clone()).filter(|target| !target.is_empty()),
+            tracks: Tracks::new(moment),
             warning: moment.warning().map(Warning::name),
         }
     }
@@ -93,15 +115,13 @@ impl Line {
     /// What follows this line when no frame does. It keeps every key, so that no reader trips over it.
     fn without_frames(self, now: Time) -> Self {
         let warning = Some(Warning::NoFrames.name());
-        Self { t: rounded(now.0, 4), state: State::Searching, probability: 0.0, warning, ..self }
-    }
-
-    /// For the frame in which the state changed.
-    fn news(&self, target: &str) -> String {
-        let Self { t, x, y, bearing: Pose { pan, tilt }, .. } = self;
-        match self.state {
-            State::Tracking => format!("{t:.2} s: found {target} at ({x:.0}, {y:.0}): pan {pan:.1}, tilt {tilt:.1}"),
-            State::Searching => format!("{t:.2} s: lost {target}"),
+        Self {
+            t: rounded(now.0, 4),
+            state: State::Searching,
+            probability: 0.0,
+            tracks: Tracks::default(),
+            warning,
+            ..self
         }
     }
 }

@@ -10,9 +10,10 @@ use fovea_core::picture::Picture;
 use fovea_io::file::Inputs;
 use fovea_io::photo;
 use fovea_net::Net;
-use fovea_robot::overlay::Overlay;
+use fovea_robot::overlay::{BoxMark, Overlay};
+use fovea_robot::report::rounded_box;
 use fovea_robot::store;
-use fovea_track::search::{self, Located, Policy};
+use fovea_track::search::{self, Located, Object, Policy};
 use fovea_track::target::Target;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -36,6 +37,9 @@ pub struct Locate {
     target: String,
     #[command(flatten)]
     search: Search,
+    /// Find every one in each photo, and not only the likeliest
+    #[arg(long)]
+    all: bool,
     /// Print a line of JSON for each photo
     #[arg(long)]
     json: bool,
@@ -85,9 +89,25 @@ struct Line<'a> {
     x: f64,
     y: f64,
     probability: f64,
+    /// `None` unless it is found.
+    #[serde(rename = "box")]
+    bounds: Option<[f64; 4]>,
+    label: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    objects: Option<Vec<Listed<'a>>>,
     glimpses: usize,
     /// Decoding and searching.
     ms: f64,
+}
+
+#[derive(Serialize)]
+struct Listed<'a> {
+    x: f64,
+    y: f64,
+    probability: f64,
+    #[serde(rename = "box")]
+    bounds: [f64; 4],
+    label: &'a str,
 }
 
 impl Locate {
@@ -123,7 +143,7 @@ impl Locate {
             self.photos.iter().flat_map(|path| photos_at(path)).map(|photo| photo.map(&mut job)).collect();
         let mut drawings = jobs.iter().flatten().filter_map(|(drawing, _)| drawing.as_ref());
         if let Some(first) = drawings.next() {
-            let inputs = Inputs::from_iter(jobs.iter().flatten().map(|(_, photo)| photo).chain(&self.engine.model));
+            let inputs = Inputs::from_iter(jobs.iter().flatten().map(|(_, photo)| photo).chain(self.engine.inputs()));
             inputs.check_output(first)?;
             drawings.try_for_each(|drawing| inputs.check_distinct(drawing))?;
         }
@@ -141,6 +161,14 @@ impl Locate {
         let started = Instant::now();
         let picture = photo::open(photo)?;
         let located = self.search.run(net, policy, &picture, target)?;
+        let objects = search::objects(net, &picture, target, &located, if self.all { usize::MAX } else { 1 }, &policy)?;
+        let listed = |&Object { at, bounds, probability }: &Object| Listed {
+            x: rounded(at.x, 1),
+            y: rounded(at.y, 1),
+            probability: rounded(probability, 4),
+            bounds: rounded_box(bounds),
+            label: &self.target,
+        };
         let line = Line {
             image: photo.display().to_string(),
             target: &self.target,
@@ -148,11 +176,14 @@ impl Locate {
             x: rounded(located.at.x, 1),
             y: rounded(located.at.y, 1),
             probability: rounded(located.probability, 4),
+            bounds: objects.first().map(|object| rounded_box(object.bounds)),
+            label: located.found.then_some(&self.target),
+            objects: self.all.then(|| objects.iter().map(listed).collect()),
             glimpses: located.fixations.len(),
             ms: rounded(1e3 * started.elapsed().as_secs_f64(), 2),
         };
         if let Some(path) = drawing {
-            output::save_picture(&draw(&picture, &located, &line.verdict()), &path)?;
+            output::save_picture(&draw(&picture, &located, &objects, &line.verdict()), &path)?;
         }
         Ok(line)
     }
@@ -171,7 +202,12 @@ impl std::fmt::Display for Line<'_> {
         write!(
             f,
             "{image}: {verdict}{place} ({x:.0}, {y:.0}), probability {probability:.2}, {glimpses} glimpses, {ms:.0} ms"
-        )
+        )?;
+        let corners = |[left, top, right, bottom]: [f64; 4]| format!("box {left:.0},{top:.0},{right:.0},{bottom:.0}");
+        let Some(objects) = &self.objects else {
+            return self.bounds.iter().try_for_each(|&bounds| write!(f, ", {}", corners(bounds)));
+        };
+        objects.iter().try_for_each(|it| write!(f, "\n  {}, probability {:.2}", corners(it.bounds), it.probability))
     }
 }
 
@@ -198,14 +234,21 @@ fn drawing_name(photo: &Path, taken: &mut HashSet<String>) -> String {
     name
 }
 
-pub fn draw(picture: &Picture, located: &Located, verdict: &str) -> image::RgbImage {
+pub fn draw(picture: &Picture, located: &Located, objects: &[Object], verdict: &str) -> image::RgbImage {
     let mut image = picture.to_rgb();
+    let mark = |(index, object): (usize, &Object)| BoxMark {
+        bounds: object.bounds,
+        label: format!("{:.2}", object.probability),
+        is_seen: true,
+        is_main: index == 0,
+    };
     let overlay = Overlay {
         size: picture.size(),
         likelihood: Some(located.likelihood.view()),
         // A scan with a view for every cell has no path worth drawing, and its marks would hide the map.
         fixations: if located.fixations.len() == located.likelihood.len() { &[] } else { &located.fixations },
-        answer: located.at,
+        boxes: &Vec::from_iter(objects.iter().enumerate().map(mark)),
+        answer: Some(located.at),
         found: located.found,
         caption: &format!("{verdict}, p = {:.2}", located.probability),
     };

@@ -5,6 +5,7 @@ mod calibrate;
 mod doctor;
 mod engine;
 mod eval;
+mod framing;
 mod head;
 mod lines;
 mod locate;

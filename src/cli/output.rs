@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use fovea_io::file;
+pub use fovea_robot::report::rounded;
 use image::{ImageFormat, RgbImage};
 use serde::Serialize;
 
@@ -18,13 +19,6 @@ pub fn line(text: impl std::fmt::Display) -> Result<()> {
 
 pub fn json_line(value: &impl Serialize) -> Result<()> {
     line(serde_json::to_string(value)?)
-}
-
-/// Drops the digits that mean nothing.
-pub fn rounded(value: impl Into<f64>, decimals: i32) -> f64 {
-    let scale = 10f64.powi(decimals);
-    // Adding zero turns -0 into 0.
-    (value.into() * scale).round() / scale + 0.0
 }
 
 /// Whole or not at all, in the format that the path's extension names. Missing folders are made.
@@ -41,4 +35,10 @@ pub fn save_picture(image: &RgbImage, path: &Path) -> Result<()> {
 pub fn picture_path(text: &str) -> Result<std::path::PathBuf> {
     let known = ImageFormat::from_path(text).ok().filter(ImageFormat::writing_enabled);
     known.map(|_| text.into()).context("its name must end in .png or .jpg")
+}
+
+/// The path of a video to write.
+pub fn video_path(text: &str) -> Result<std::path::PathBuf> {
+    let is_mp4 = Path::new(text).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mp4"));
+    is_mp4.then(|| text.into()).context("its name must end in .mp4")
 }

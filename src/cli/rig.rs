@@ -11,6 +11,7 @@ use fovea_robot::connect::Overrides;
 use fovea_robot::robot::Devices;
 use fovea_robot::settings::{Calibration, Settings};
 use fovea_robot::sim::World;
+use fovea_track::gaze::Framing;
 
 use super::head::HeadFlags;
 use super::values;
@@ -49,6 +50,11 @@ impl RigFlags {
         let source = self.source()?.map(PathBuf::from);
         let frames = source.iter().filter(|path| path.is_dir()).flat_map(|folder| photo::list(folder)).flatten();
         Ok(frames.chain(source.iter().chain(&self.config).chain(&self.calibration).cloned()).collect())
+    }
+
+    /// As stored.
+    pub fn framing(&self) -> Result<Framing> {
+        Ok(if self.demo { Framing::default() } else { self.stored()?.framing })
     }
 
     fn stored(&self) -> Result<Settings> {

@@ -1,19 +1,25 @@
 //! `simulate`: closed-loop trials against ground truth.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use fovea_core::geometry::Time;
-use fovea_lab::dataset::{Dataset, Sample};
+use fovea_lab::dataset::{Clip, Dataset, Sample};
+use fovea_lab::eval::tracking::{Cue, Tracking};
 use fovea_lab::eval::{Coverage, Survey};
-use fovea_lab::simulate::{PHOTO_WIDTH, Scene, Score, Trial};
+use fovea_lab::simulate::{PHOTO_WIDTH, Scene, Score, Trial, before_clip};
+use fovea_lab::statistics::{Mean, Table};
+use fovea_net::Net;
 use fovea_robot::sim::{Base, Setup};
 use fovea_robot::store;
-use fovea_track::gaze::Lens;
+use fovea_track::gaze::{Framing, Lens};
+use fovea_track::target::Target;
 use serde::Serialize;
 
 use super::engine::{Engine, TuneFlags};
+use super::framing::FramingFlags;
 use super::output;
 use super::values::{self, within};
 
@@ -22,10 +28,15 @@ const SETTLED: Time = Time(2.0);
 
 #[derive(Args)]
 pub struct Simulate {
-    /// Photos with boxes, in VOC, COCO or YOLO layout. Those without the target count false locks
-    dataset: PathBuf,
-    #[arg(long, value_name = "NAME")]
-    target: String,
+    /// Photos with boxes, in VOC, COCO or YOLO layout, of which those without the target count false locks; or clips,
+    /// as for `eval tracking`
+    #[arg(required = true, value_name = "DATASET|CLIP")]
+    scenes: Vec<PathBuf>,
+    #[arg(long, value_name = "NAME", required_unless_present = "follow")]
+    target: Option<String>,
+    /// Follow each clip's first box
+    #[arg(long, conflicts_with_all = ["target", "set", "limit", "duration"])]
+    follow: bool,
     /// A part of the data set, such as a list in VOC's ImageSets/Main
     #[arg(long, value_name = "NAME")]
     set: Option<String>,
@@ -41,6 +52,8 @@ pub struct Simulate {
     #[command(flatten)]
     tune: TuneFlags,
     #[command(flatten)]
+    framing: FramingFlags,
+    #[command(flatten)]
     rig: SimulatedRig,
     #[command(flatten)]
     engine: Engine,
@@ -49,7 +62,7 @@ pub struct Simulate {
 #[derive(Args)]
 #[command(next_help_heading = "Simulated rig")]
 struct SimulatedRig {
-    /// How wide each photo hangs
+    /// How wide each photo or clip hangs
     #[arg(long, value_name = "DEGREES", default_value_t = PHOTO_WIDTH, value_parser = values::fov)]
     width: f64,
     /// The camera's horizontal field of view
@@ -95,13 +108,49 @@ struct Summary {
 impl Simulate {
     pub fn run(self) -> Result<()> {
         let net = self.engine.start()?;
-        let target = store::resolve(&net, &self.target)?.target;
-        let dataset = Dataset::open(&self.dataset, self.set.as_deref())?;
-        let (setup, policy) = (self.rig.setup(), self.tune.over(self.engine.policy(&net))?);
-        let trial = Trial { setup, policy, seconds: self.duration, settled: SETTLED };
+        let target = self.target.as_deref().map(|name| store::resolve(&net, name)).transpose()?.map(|it| it.target);
+        match (&self.scenes[..], target) {
+            ([photos], Some(target)) if !Clip::is_at(photos) => self.photos(photos, &net, target),
+            ([photos], None) if photos.is_dir() && !Clip::is_at(photos) => {
+                bail!("--follow needs clips, and {} is none", photos.display())
+            }
+            (_, target) => self.clips(&net, target.map_or(Cue::Follow, Cue::Target)),
+        }
+    }
+
+    fn clips(&self, net: &Arc<Net>, cue: Cue) -> Result<()> {
+        let clips = self.scenes.iter().map(|path| Clip::open(path)).collect::<Result<Vec<_>>>()?;
+        let tracking = Tracking { net, policy: self.tune.over(self.engine.policy(net))?, cue };
+        let (mut table, mut means) = (Table::default(), [Mean::default(); 2]);
+        table.row("clip", ["axis on the target", "a head that never moves"]);
+        for (name, clip) in self.scenes.iter().map(|path| path.display().to_string()).zip(&clips) {
+            let outcome =
+                before_clip(&tracking, clip, self.rig.setup(), self.framing.over(Framing::default()), self.rig.width);
+            let outcome = outcome.with_context(|| format!("cannot simulate {name}"))?;
+            let rates = [outcome.axis_on_target, outcome.always_the_centre];
+            means.iter_mut().zip(rates).for_each(|(mean, rate)| mean.record(rate.value().unwrap_or(0.0)));
+            table.row(&name, rates);
+            if self.json {
+                output::json_line(&serde_json::json!({ "clip": name, "outcome": outcome }))?;
+            }
+        }
+        table.row("mean of the clips", means.map(|mean| format!("{:.3}", mean.mean)));
+        if self.json { Ok(()) } else { output::line(table.to_string().trim_end()) }
+    }
+
+    fn photos(&self, path: &Path, net: &Arc<Net>, target: Target) -> Result<()> {
+        let dataset = Dataset::open(path, self.set.as_deref())?;
+        let (setup, policy) = (self.rig.setup(), self.tune.over(self.engine.policy(net))?);
+        let trial = Trial {
+            setup,
+            policy,
+            framing: self.framing.over(Framing::default()),
+            seconds: self.duration,
+            settled: SETTLED,
+        };
         let run = |sample: &Sample, photo| {
             let scene = Scene::of(sample, &photo, &target, self.rig.width)?;
-            let outcome = trial.run(&net, &target, &scene)?;
+            let outcome = trial.run(net, &target, &scene)?;
             log::debug!("{}: {outcome:?}", sample.photo.display());
             Ok((outcome, !scene.boxes.is_empty()))
         };

@@ -79,7 +79,7 @@ impl Teach {
         let (store, shown) = (Store::user()?, self.shown()?);
         store.check_name(&self.name)?;
         if let Some(out) = &self.out {
-            Inputs::from_iter(shown.iter().map(|shown| &shown.photo).chain(&self.engine.model)).check_output(out)?;
+            Inputs::from_iter(shown.iter().map(|shown| &shown.photo).chain(self.engine.inputs())).check_output(out)?;
         }
         let (examples, taken) = take_all(&*self.engine.start()?, &self.name, &shown)?;
         let Added { lesson, new } = store.add(&self.name, examples)?;

@@ -65,7 +65,10 @@ impl Trial {
         let tester = self.tester()?;
         let sinks = self.sinks.open(&net, &commander)?;
         let devices = self.rig.open(self.engine.board())?;
-        let (perception, camera) = (Perception::new(net, resolved, devices.rig, policy)?, devices.camera.name());
+        let (perception, camera) = (
+            Perception::new(net, resolved, devices.rig, policy)?.with_framing(self.rig.framing()?)?,
+            devices.camera.name(),
+        );
         self.run_series(sinks, perception, &camera, tester, || Robot::start(devices, commander.stop().clone(), None))
     }
 

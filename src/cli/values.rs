@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use fovea_core::geometry::Pixel;
+use fovea_core::geometry::{Bounds, Pixel};
 
 /// Makes a parser of numbers in a range.
 pub fn within(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64> + Clone {
@@ -29,6 +29,16 @@ pub fn pixel(text: &str) -> Result<Pixel> {
     let (x, y) = text.split_once(',').context("it must be X,Y in pixels from the top left")?;
     let coordinate = within(-1e6..=1e6);
     Ok(Pixel::new(coordinate(x)? as f32, coordinate(y)? as f32))
+}
+
+/// `LEFT,TOP,RIGHT,BOTTOM`, also as `--json` prints a box.
+pub fn bounds(text: &str) -> Result<Bounds> {
+    const FORM: &str = "it must be LEFT,TOP,RIGHT,BOTTOM in pixels from the top left";
+    let sides =
+        text.trim().trim_matches(['[', ']']).split(',').map(|side| within(-1e6..=1e6)(side).map(|side| side as f32));
+    let sides: [f32; 4] = sides.collect::<Result<Vec<_>>>().context(FORM)?.try_into().ok().context(FORM)?;
+    ensure!(sides[0] < sides[2] && sides[1] < sides[3], "{FORM}; the last two are not a width and a height");
+    Ok(sides.into())
 }
 
 /// The values of a library's enum, each with the word that is typed for it and its help.

@@ -7,6 +7,7 @@ mod doctor;
 mod eval;
 #[cfg(target_os = "linux")]
 mod faults;
+mod follow;
 mod library;
 mod locate;
 mod logging;

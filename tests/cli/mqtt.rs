@@ -66,6 +66,10 @@ fn events_and_bearings_reach_a_subscriber() {
         let bearing: Value = next("bearing").parse().unwrap();
         let apart = bearing["pan"].as_f64().unwrap() - line["bearing"]["pan"].as_f64().unwrap();
         assert!(bearing["frame"] == line["frame"] && apart.abs() < 0.01, "{bearing} {line}");
+        assert!(
+            ["id", "box", "seen", "size", "tracks"].iter().all(|key| bearing[key] == line[key]),
+            "{bearing} {line}"
+        );
     }
     assert!(next("event").contains("lost") && next("status") == "offline");
 }

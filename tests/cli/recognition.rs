@@ -109,5 +109,9 @@ fn eval_tracking_teaches_the_first_box_and_scores_the_later_frames() {
     }
     fs::write(home.file("walk.csv"), table).unwrap();
     let tracked = &home.json("eval tracking walk.csv --teach --drifts 1")[0]["whole"]["tracked"];
-    assert_eq!([&tracked["hits"], &tracked["trials"]], [6, 7], "a lock takes two frames");
+    assert_eq!(
+        [&tracked["hits"], &tracked["trials"]],
+        [7, 7],
+        "the frame that was taught from is the first of a lock's two"
+    );
 }

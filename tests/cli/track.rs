@@ -8,7 +8,7 @@ use crate::*;
 pub const FRAMES: usize = 24;
 const SCALE: f64 = 0.4;
 
-fn corner(frame: usize) -> (f64, f64) {
+pub fn corner(frame: usize) -> (f64, f64) {
     (20.0 + 9.0 * frame as f64, 40.0 - 3.0 * frame as f64)
 }
 

@@ -93,6 +93,21 @@ fn stop_holds_the_head_despite_stalled_viewers_and_late_resumes() {
 }
 
 #[test]
+fn a_tap_follows_at_once_until_it_is_let_go() {
+    let view = Viewed::start("0");
+    assert_eq!(view.order(r#"{"target": "bicycle"}"#).0, 200);
+    view.state_once(|state| state["frame"]["target"] == "bicycle");
+    let tap = |at: [f32; 2]| {
+        view.order(&json!({"follow": {"frame": view.get("/pictures")["pictures"]["frame"], "at": at}}).to_string()).0
+    };
+    assert_eq!([tap([1.5, 0.5]), tap([0.5, 0.5])], [400, 200]);
+    let frame = &view.state_once(|state| state["frame"]["chosen"] == true)["frame"];
+    assert!(frame["state"] == "tracking" && frame["subject"] == "your choice", "{frame}");
+    assert_eq!(view.order(r#""release""#).0, 200);
+    view.state_once(|state| state["frame"]["state"] == "searching" && state["frame"]["subject"] == "bicycle");
+}
+
+#[test]
 fn an_open_view_needs_its_token_and_its_own_page() {
     let view = Viewed::start("0.0.0.0:0");
     for line in ["GET /", "GET /state", "GET /pictures", "GET /taught", "POST /order", "GET /other?token=0"] {

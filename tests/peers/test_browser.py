@@ -169,7 +169,7 @@ def test_a_page_carries_nothing_into_the_next_run(start: Start, camera: Camera, 
     port = view.strip("/").rsplit(":", 1)[1]
     page.goto(view)
     page.locator("#camera").tap(position={"x": 152, "y": 60})
-    page.get_by_label("Name").fill("rex")
+    page.get_by_label("Name", exact=True).fill("rex")
     robot.kill()
     robot.wait()
     expect(heading(page)).to_have_text("Not connected")
@@ -179,7 +179,7 @@ def test_a_page_carries_nothing_into_the_next_run(start: Start, camera: Camera, 
     print("YUV4MPEG2 W320 H240 F10:1", file=robot.stdin, flush=True)
     expect(heading(page)).to_have_text("No picture")
     expect(page.locator("#camera")).to_be_hidden()
-    expect(page.get_by_label("Name")).to_be_hidden()
+    expect(page.get_by_label("Name", exact=True)).to_be_hidden()
     robot.kill()
     robot.wait()
 
@@ -197,27 +197,29 @@ def test_a_tap_teaches_and_can_be_undone(start: Start, page: Page) -> None:
     page.wait_for_timeout(2000)  # By then the dog is in the middle.
     picture.tap()
     expect(ring).not_to_have_css("width", "12px")
+    expect(button(page, "Let go")).to_be_visible()
     photograph(page, "first-ring")
     page.get_by_role("slider").fill("0.06")
-    page.get_by_label("Name").fill("Dog")
+    page.get_by_label("Name", exact=True).fill("Dog")
     button(page, "Teach").tap()
     expect(page.get_by_text('"Dog" is a built-in target')).to_be_visible()
     photograph(page, "teaching")
     page.wait_for_timeout(5000)  # By then a frame that was only shown is forgotten.
-    page.get_by_label("Name").fill(MARKUP)
+    page.get_by_label("Name", exact=True).fill(MARKUP)
     button(page, "Teach").tap()
     expect(heading(page)).to_have_text(f"Tracking {MARKUP}")
     expect(news).to_have_text(f'"{MARKUP}" now has 1 example.')
+    expect(button(page, "Let go")).to_be_hidden()
     photograph(page, "taught")
 
     def teach(name: str, role: str) -> None:
         picture.tap(position={"x": 60, "y": 220})
-        expect(page.get_by_label("Name")).to_have_value("")
+        expect(page.get_by_label("Name", exact=True)).to_have_value("")
         page.get_by_role("slider").fill("0.1")
         with page.expect_response(lambda it: "measure" in (it.request.post_data or "")):
             page.locator("#still").tap(position={"x": 70, "y": 200})
         expect(page.get_by_role("slider")).to_have_value("0.1")
-        page.get_by_label("Name").fill(name)
+        page.get_by_label("Name", exact=True).fill(name)
         button(page, role).tap()
 
     teach(MARKUP, "Not this")
@@ -237,6 +239,17 @@ def test_a_tap_teaches_and_can_be_undone(start: Start, page: Page) -> None:
     button(page, MARKUP).tap()
     expect(heading(page)).to_contain_text(MARKUP)
     assert page.title() == "fovea-edge"
+
+
+def test_with_no_target_a_tap_is_followed_until_it_is_let_go(start: Start, camera: Camera, page: Page) -> None:
+    page.goto(link(start("--camera - --head none --view 0", stdin=camera.pipe)))
+    expect(heading(page)).to_have_text("Tap what to follow")
+    page.locator("#camera").tap(position={"x": 152, "y": 60})
+    expect(heading(page)).to_have_text("Tracking your choice")
+    button(page, "Close").tap()
+    photograph(page, "following")
+    button(page, "Let go").tap()
+    expect(heading(page)).to_have_text("Tap what to follow")
 
 
 def test_another_page_cannot_steer_or_see(start: Start, page: Page, tmp_path: Path) -> None:

@@ -1,7 +1,7 @@
 //! Writes the ONNX operators that a ResNet is made of. Values are known by their names.
 
 use anyhow::{Result, ensure};
-use fovea_net::{Metadata, Output};
+use fovea_net::Output;
 use half::f16;
 use prost::Message;
 use tract_onnx::pb::attribute_proto::AttributeType;
@@ -45,6 +45,13 @@ impl Graph {
     pub fn new(padding: Padding) -> Self {
         let input = vec![port(GLIMPSE, [named("batch"), fixed(3), named("rings"), named("wedges")])];
         Self { graph: pb::GraphProto { name: "fovea".into(), input, ..Default::default() }, padding }
+    }
+
+    /// Adds an input beside [`GLIMPSE`].
+    #[cfg(feature = "libtorch")]
+    pub fn input(&mut self, name: &str, channels: usize) {
+        let [batch, rows, columns] = ["batch", "rows", "columns"].map(|axis| named(&format!("{name}_{axis}")));
+        self.graph.input.push(port(name, [batch, fixed(channels), rows, columns]));
     }
 
     /// Keeps the kernel in 16-bit floats, which a `Cast` widens.
@@ -104,17 +111,17 @@ impl Graph {
     }
 
     /// The whole file.
-    pub fn finish(self, metadata: &Metadata) -> Result<Vec<u8>> {
+    pub fn finish(self, properties: impl IntoIterator<Item = (&'static str, String)>) -> Vec<u8> {
         let entry = |(key, value): (&str, String)| pb::StringStringEntryProto { key: key.into(), value };
         let model = pb::ModelProto {
             ir_version: IR_VERSION,
             opset_import: vec![pb::OperatorSetIdProto { domain: String::new(), version: OPSET }],
             producer_name: env!("CARGO_PKG_NAME").into(),
             graph: Some(self.graph),
-            metadata_props: metadata.properties()?.map(entry).into(),
+            metadata_props: properties.into_iter().map(entry).collect(),
             ..Default::default()
         };
-        Ok(model.encode_to_vec())
+        model.encode_to_vec()
     }
 
     /// Pads `input` for a square window, and gives the window's attributes.

@@ -62,22 +62,54 @@ impl Inputs {
     }
 }
 
-fn write(path: &Path, bytes: &[u8], secret: bool) -> Result<()> {
-    let path = resolved(path)?;
-    if is_stream(&path) {
-        return Ok(fs::write(path, bytes)?);
+/// A file that is being written. It takes its path, as by [`replace`], only when it is committed.
+pub struct Draft {
+    path: PathBuf,
+    /// `None` for a device or a pipe, which is written as it is.
+    temporary: Option<NamedTempFile>,
+}
+
+impl Draft {
+    pub fn new(path: &Path) -> Result<Self> {
+        Self::with_access(path, false)
     }
-    check_not_protected(&path)?;
-    let folder = path.parent().context("it is not a file")?;
-    fs::create_dir_all(folder)?;
-    let mut draft = draft_in(folder)?;
-    inherit_access(draft.as_file(), &path, secret)?;
-    draft.as_file_mut().write_all(bytes)?;
-    draft.as_file().sync_all()?;
-    draft.persist(&path)?;
-    #[cfg(unix)]
-    File::open(folder)?.sync_all()?;
-    Ok(())
+
+    fn with_access(path: &Path, secret: bool) -> Result<Self> {
+        let path = resolved(path)?;
+        if is_stream(&path) {
+            return Ok(Self { path, temporary: None });
+        }
+        check_not_protected(&path)?;
+        let folder = path.parent().context("it is not a file")?;
+        fs::create_dir_all(folder)?;
+        let temporary = draft_in(folder)?;
+        inherit_access(temporary.as_file(), &path, secret)?;
+        Ok(Self { path, temporary: Some(temporary) })
+    }
+
+    /// Where to write meanwhile, for another program.
+    pub fn path(&self) -> &Path {
+        self.temporary.as_ref().map_or(&self.path, NamedTempFile::path)
+    }
+
+    pub fn open(&self) -> std::io::Result<File> {
+        self.temporary.as_ref().map_or_else(|| File::create(&self.path), |it| it.as_file().try_clone())
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let Some(temporary) = self.temporary else { return Ok(()) };
+        temporary.as_file().sync_all()?;
+        temporary.persist(&self.path)?;
+        #[cfg(unix)]
+        File::open(self.path.parent().context("it is not a file")?)?.sync_all()?;
+        Ok(())
+    }
+}
+
+fn write(path: &Path, bytes: &[u8], secret: bool) -> Result<()> {
+    let draft = Draft::with_access(path, secret)?;
+    draft.open()?.write_all(bytes)?;
+    draft.commit()
 }
 
 /// The file that `path` names, or will name once its folders have been made.

@@ -6,4 +6,5 @@ pub mod file;
 pub mod head;
 pub mod photo;
 pub mod text;
+pub mod video;
 pub mod wrong_value;

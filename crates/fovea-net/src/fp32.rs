@@ -4,17 +4,18 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use fovea_core::retina::Retina;
 use ndarray::Array3;
 use tract_onnx::prelude::*;
 
-use super::{Answer, Model, Output, Wanted, onnx};
+use super::program::Shape;
+use super::runner::Source;
+use super::{Answer, Output, Wanted, onnx};
 
 pub(super) fn check_built() -> Result<()> {
     Ok(())
 }
 
-/// The model, optimised for one retina's shape.
+/// A graph, optimised for one shape of input.
 pub(super) struct Plan {
     plan: Arc<TypedRunnableModel>,
     outputs: Vec<Output>,
@@ -22,14 +23,15 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(model: &Model, retina: Retina) -> Result<Self> {
-        let outputs: Vec<_> = Output::ALL.into_iter().filter(|&output| model.has(output)).collect();
-        let input = [1, 3, retina.rings, retina.wedges];
+    pub fn new(Source { file, graph }: &Source, input: Shape) -> Result<Self> {
+        let outputs: Vec<_> = Output::ALL.into_iter().filter(|&output| graph.has(output)).collect();
+        let input = [1, input.channels, input.rings, input.wedges];
         let plan = without_panic(|| {
             let typed = tract_onnx::onnx()
                 .with_ignore_output_shapes(true)
                 .with_ignore_value_info(true)
-                .model_for_read(&mut model.bytes())?
+                .model_for_read(&mut &file[..])?
+                .with_input_names(graph.inputs.iter().map(|port| &port.name))?
                 .with_input_fact(0, f32::fact(input).into())?
                 .with_outputs_by_name(outputs.iter().map(|output| output.name()))?
                 .into_typed()?;

@@ -1,4 +1,4 @@
-//! Answers what is at a fixation, and where targets lie in its glimpse.
+//! Answers what is at a fixation, where targets lie in its glimpse, and where one individual has gone.
 
 mod answer;
 #[cfg_attr(not(feature = "cuda"), path = "without_cuda.rs")]
@@ -6,25 +6,26 @@ mod cuda;
 #[cfg_attr(not(feature = "tract"), path = "without_tract.rs")]
 mod fp32;
 mod int8;
+pub mod matcher;
 mod model;
 mod onnx;
 mod program;
+mod runner;
 #[cfg(all(test, feature = "builtin-model", feature = "tract"))]
 mod tests;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::OnceLock;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use fovea_core::picture::Picture;
-use fovea_core::retina::{Fixation, Retina, Sampler};
+use fovea_core::retina::{Fixation, Retina};
 use ndarray::ArrayView3;
-use rayon::prelude::*;
 
 pub use self::answer::{Answer, Output, Wanted};
 pub use self::int8::Kernel;
-use self::int8::Threads;
+use self::matcher::{Matcher, MatcherModel};
 pub use self::model::{Metadata, Model, ScoreCalibration, probability};
-use self::program::{Program, Shape};
+use self::runner::Runner;
 
 /// The samples along each side of a ResNet's coarsest cell. A retina is a whole number of them.
 const COARSEST_CELL: usize = 32;
@@ -44,81 +45,37 @@ pub enum Device {
     Cuda,
 }
 
-/// A model on a device. Any number of threads may look through it at once.
+/// A model and a matcher on a device. Any number of threads may look through it at once.
 pub struct Net {
     model: Model,
-    /// What runs on the processor.
-    backend: Backend,
-    /// Takes over every look.
-    gpu: Option<cuda::Gpu>,
-    retinas_ready: Mutex<Vec<Arc<PreparedRetina>>>,
-}
-
-enum Backend {
-    Int8(Arc<int8::Engine>),
-    Fp32,
-}
-
-/// All that is made once for a retina.
-struct PreparedRetina {
-    sampler: Sampler,
-    plan: Plan,
-}
-
-enum Plan {
-    Int8(Arc<int8::Engine>, Vec<Shape>),
-    Fp32(fp32::Plan),
+    runner: Runner,
+    /// The built-in one is loaded when it is first wanted.
+    matcher: OnceLock<Matcher>,
 }
 
 impl Net {
     pub fn new(model: Model, device: Device) -> Result<Self> {
-        match device {
-            Device::Auto => Self::fastest(model),
-            Device::Cpu => Self::with_kernel(model, Kernel::fastest()),
-            Device::Fp32 => fp32::check_built().map(|()| Self::on(model, Backend::Fp32)),
-            Device::Cuda => {
-                let net = Self::new(model, Device::Cpu)?;
-                Ok(Self { gpu: Some(net.checked_gpu().context("cannot use the GPU")?), ..net })
-            }
-        }
-    }
-
-    fn fastest(model: Model) -> Result<Self> {
-        let mut net = match Program::lower(&model.graph) {
-            Ok(program) => Self::on_int8(model, program, Kernel::fastest())?,
-            Err(error) => {
-                fp32::check_built().with_context(|| format!("the fast path does not know this model's {error:#}"))?;
-                log::warn!("this model runs slowly, in fp32, since the fast path does not know its {error:#}");
-                return Self::new(model, Device::Fp32);
-            }
-        };
-        if cuda::has_driver() {
-            net.gpu = net.checked_gpu().inspect_err(|error| log::info!("the GPU is not used: {error:#}")).ok();
-        }
-        Ok(net)
-    }
-
-    fn checked_gpu(&self) -> Result<cuda::Gpu> {
-        let (Backend::Int8(engine), [.., retina]) = (&self.backend, &self.metadata().retinas[..]) else {
-            bail!("this model's graph needs `--device fp32`");
-        };
-        let gpu = cuda::Gpu::new(engine.program().clone())?;
-        cuda::check(&gpu, engine, *retina).with_context(|| format!("{} fails the start-up check", gpu.name()))?;
-        Ok(gpu)
+        let runner = Runner::new(model.source.clone(), device, model.metadata().smallest_retina())?;
+        Ok(Self { model, runner, matcher: OnceLock::new() })
     }
 
     /// As [`Device::Cpu`], on a given instruction set. All of them give the same answers.
     pub fn with_kernel(model: Model, kernel: Kernel) -> Result<Self> {
-        let program = Program::lower(&model.graph).context("this model's graph needs `--device fp32`")?;
-        Self::on_int8(model, program, kernel)
+        Ok(Self { runner: Runner::with_kernel(model.source.clone(), kernel)?, model, matcher: OnceLock::new() })
     }
 
-    fn on_int8(model: Model, program: Program, kernel: Kernel) -> Result<Self> {
-        Ok(Self::on(model, Backend::Int8(Arc::new(int8::Engine::new(program, kernel)?))))
+    /// The same net, with another matcher than the built-in one.
+    pub fn with_matcher(self, matcher: MatcherModel) -> Result<Self> {
+        Ok(Self { matcher: Matcher::new(matcher, self.runner.device())?.into(), ..self })
     }
 
-    fn on(model: Model, backend: Backend) -> Self {
-        Self { model, backend, gpu: None, retinas_ready: Mutex::default() }
+    /// What follows an individual from frame to frame.
+    pub fn matcher(&self) -> Result<&Matcher> {
+        if let Some(matcher) = self.matcher.get() {
+            return Ok(matcher);
+        }
+        let matcher = Matcher::new(MatcherModel::builtin()?, self.runner.device())?;
+        Ok(self.matcher.get_or_init(|| matcher))
     }
 
     pub fn model(&self) -> &Model {
@@ -131,16 +88,13 @@ impl Net {
 
     /// The back end, in words.
     pub fn describe(&self) -> String {
-        match (&self.gpu, &self.backend) {
-            (Some(gpu), _) => format!("GPU, fp16 ({})", gpu.name()),
-            (None, Backend::Int8(engine)) => format!("CPU, int8 ({})", engine.kernel().name()),
-            (None, Backend::Fp32) => "CPU, fp32 (tract)".into(),
-        }
+        self.runner.describe()
     }
 
     /// Does now the set-up that the first look through `retina` would wait for.
     pub fn prepare(&self, retina: Retina) -> Result<()> {
-        self.prepared(retina).map(drop)
+        self.check_retina(retina)?;
+        self.runner.prepare(retina).map(drop)
     }
 
     /// Samples a glimpse at each fixation and answers it. The work is shared among rayon's threads.
@@ -151,20 +105,11 @@ impl Net {
         fixations: &[Fixation],
         wanted: Wanted,
     ) -> Result<Vec<Answer>> {
-        let prepared = self.prepared(retina)?;
+        self.check_retina(retina)?;
         self.check_wanted(wanted)?;
-        if let Some(gpu) = &self.gpu {
-            let answers = gpu.look(picture, retina, fixations, wanted);
-            let answers = answers.context("the GPU failed; `--device cpu` does without it")?;
-            answers.iter().try_for_each(|answer| self.check_channels(answer))?;
-            return Ok(answers);
-        }
-        let threads = rayon::current_num_threads();
-        let sharing = if fixations.len() < threads { Threads::Idle } else { Threads::Caller };
-        let look = |&fixation: &Fixation| {
-            self.answer(&prepared, prepared.sampler.sample(picture, fixation).view(), wanted, sharing)
-        };
-        if threads == 1 { fixations.iter().map(look).collect() } else { fixations.par_iter().map(look).collect() }
+        let answers = self.runner.look(picture, retina, fixations, wanted)?;
+        answers.iter().try_for_each(|answer| self.check_channels(answer))?;
+        Ok(answers)
     }
 
     /// [`Self::look`], at one fixation.
@@ -175,24 +120,9 @@ impl Net {
     /// Answers a glimpse that is already sampled, as (channel, ring, wedge). It runs on the processor, on this thread.
     pub fn infer(&self, retina: Retina, glimpse: ArrayView3<f32>, wanted: Wanted) -> Result<Answer> {
         ensure!(glimpse.dim() == retina.shape(), "the glimpse is {:?}, not {:?}", glimpse.dim(), retina.shape());
-        ensure!(answer::all_finite(glimpse), "the glimpse has values that are not numbers");
+        self.check_retina(retina)?;
         self.check_wanted(wanted)?;
-        self.answer(&*self.prepared(retina)?, glimpse, wanted, Threads::Caller)
-    }
-
-    fn answer(
-        &self,
-        prepared: &PreparedRetina,
-        glimpse: ArrayView3<f32>,
-        wanted: Wanted,
-        threads: Threads,
-    ) -> Result<Answer> {
-        let glimpse = glimpse.as_standard_layout();
-        let values = glimpse.as_slice().context("the glimpse is not contiguous")?;
-        let answer = match &prepared.plan {
-            Plan::Int8(engine, shapes) => engine.infer(shapes, values, wanted, threads)?,
-            Plan::Fp32(plan) => plan.infer(values, wanted)?,
-        };
+        let answer = self.runner.infer(glimpse, wanted)?;
         self.check_channels(&answer)?;
         Ok(answer)
     }
@@ -213,22 +143,6 @@ impl Net {
             ensure!(channels == 0 || channels == named, "the model gives {channels} channels but names {named}");
         }
         Ok(())
-    }
-
-    fn prepared(&self, retina: Retina) -> Result<Arc<PreparedRetina>> {
-        let mut retinas_ready = self.retinas_ready.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(prepared) = retinas_ready.iter().find(|prepared| prepared.sampler.retina() == retina) {
-            return Ok(Arc::clone(prepared));
-        }
-        self.check_retina(retina)?;
-        let sampler = Sampler::new(retina)?;
-        let plan = match &self.backend {
-            Backend::Int8(engine) => Plan::Int8(Arc::clone(engine), engine.program().shapes(retina)?),
-            Backend::Fp32 => Plan::Fp32(fp32::Plan::new(&self.model, retina).context("tract cannot run the model")?),
-        };
-        let prepared = Arc::new(PreparedRetina { sampler, plan });
-        retinas_ready.push(Arc::clone(&prepared));
-        Ok(prepared)
     }
 
     fn check_retina(&self, Retina { rings, wedges, grid, .. }: Retina) -> Result<()> {

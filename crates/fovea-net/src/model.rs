@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use fovea_core::retina::Retina;
-use prost::Message;
 use prost::bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use super::runner::Source;
 use super::{Output, onnx};
 
 /// The newest format that this build reads, and the one that it writes.
@@ -19,9 +19,6 @@ const METADATA_KEY: &str = "fovea-edge.metadata";
 
 /// A ResNet-101 in fp32 has 180 MB.
 const MAX_BYTES: u64 = 1 << 30;
-
-/// An ONNX file opens with its IR version, which is field 1 of a protocol buffer.
-const ONNX_FIRST_BYTE: u8 = 0x08;
 
 /// Turns a map's log-odds into a probability, and says when its target counts as found.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,7 +41,7 @@ pub fn probability(log_odds: f32) -> f32 {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Metadata {
-    /// Widest first; the last is for pursuit. Never empty in a [`Model`].
+    /// Widest first. Never empty in a [`Model`].
     pub retinas: Vec<Retina>,
     /// The name of each channel of `maps`. A plain classifier has none.
     pub maps: Vec<String>,
@@ -92,9 +89,8 @@ impl Metadata {
 /// Cheap to clone: clones share the file's bytes.
 #[derive(Clone)]
 pub struct Model {
-    bytes: Bytes,
     metadata: Metadata,
-    pub(super) graph: onnx::Graph,
+    pub(super) source: Source,
 }
 
 impl Model {
@@ -110,15 +106,11 @@ impl Model {
     }
 
     pub fn from_bytes(bytes: impl Into<Bytes>) -> Result<Self> {
-        let bytes = bytes.into();
-        ensure!(!bytes.is_empty(), "the file is empty");
-        ensure!(bytes[0] == ONNX_FIRST_BYTE, "it is not an ONNX file; `fovea-train import` makes one from weights");
-        let Ok(onnx::File { graph: Some(graph), properties, .. }) = onnx::File::decode(bytes.clone()) else {
-            bail!("the ONNX file is cut short or damaged ({} bytes); copy it again", bytes.len());
-        };
-        let model = Self { metadata: Metadata::from_properties(&properties)?, bytes, graph };
-        model.graph.check()?;
-        ensure!(model.graph.inputs.len() == 1, "its graph has {} inputs, not one glimpse", model.graph.inputs.len());
+        let file = bytes.into();
+        let (graph, properties) = onnx::File::parse(&file)?;
+        let metadata = Metadata::from_properties(&properties)?;
+        ensure!(graph.inputs.len() == 1, "its graph has {} inputs, not one glimpse", graph.inputs.len());
+        let model = Self { metadata, source: Source { file, graph } };
         ensure!(model.has(Output::Logits), "its graph has no output named logits");
         ensure!(model.has(Output::Maps) != model.metadata.maps.is_empty(), "its graph and metadata disagree on maps");
         Ok(model)
@@ -130,21 +122,21 @@ impl Model {
 
     /// The whole ONNX file.
     pub fn bytes(&self) -> &[u8] {
-        &self.bytes
+        &self.source.file
     }
 
     pub fn has(&self, output: Output) -> bool {
-        self.graph.outputs.iter().any(|port| port.name == output.name())
+        self.source.graph.has(output)
     }
 }
 
 impl fmt::Debug for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Model").field("bytes", &self.bytes.len()).field("retinas", &self.metadata.retinas).finish()
+        f.debug_struct("Model").field("bytes", &self.bytes().len()).field("retinas", &self.metadata.retinas).finish()
     }
 }
 
-fn read(path: &Path) -> Result<Vec<u8>> {
+pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
     // Asked before opening, since opening a pipe would wait for its writer.
     let file = path.metadata()?;
     ensure!(file.is_file(), "it is not a file");

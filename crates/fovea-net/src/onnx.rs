@@ -1,9 +1,15 @@
 //! The parts of ONNX's schema that we read. Unlike tract's, these leave the weights where the file has them.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result, bail, ensure};
 use prost::Message;
 use prost::bytes::Bytes;
 
+use super::Output;
+
+/// An ONNX file opens with its IR version, which is field 1 of a protocol buffer.
+const FIRST_BYTE: u8 = 0x08;
 /// The most numbers in a constant or in a layer's output: 1 GiB of 32-bit floats.
 const MAX_VALUES: usize = 1 << 28;
 /// The longest stride, window or padding.
@@ -99,9 +105,39 @@ pub(super) struct Tensor {
     pub data: Bytes,
 }
 
+impl File {
+    pub fn parse(bytes: &Bytes) -> Result<(Graph, Vec<Property>)> {
+        ensure!(!bytes.is_empty(), "the file is empty");
+        ensure!(bytes[0] == FIRST_BYTE, "it is not an ONNX file; `fovea-train import` makes one from weights");
+        let Ok(Self { graph: Some(graph), properties, .. }) = Self::decode(bytes.clone()) else {
+            bail!("the ONNX file is cut short or damaged ({} bytes); copy it again", bytes.len());
+        };
+        graph.check()?;
+        Ok((graph, properties))
+    }
+}
+
 impl Graph {
+    pub fn has(&self, output: Output) -> bool {
+        self.outputs.iter().any(|port| port.name == output.name())
+    }
+
+    /// All that some outputs depend on.
+    pub fn before(&self, outputs: &[Output]) -> Self {
+        let (mut needed, mut nodes) = (outputs.iter().map(|output| output.name()).collect::<HashSet<_>>(), Vec::new());
+        for node in self.nodes.iter().rev() {
+            if node.outputs.iter().any(|name| needed.contains(name.as_str())) {
+                needed.extend(node.inputs.iter().map(String::as_str));
+                nodes.push(node.clone());
+            }
+        }
+        nodes.reverse();
+        let keep = |ports: &[Port]| ports.iter().filter(|port| needed.contains(port.name.as_str())).cloned().collect();
+        Self { nodes, constants: self.constants.clone(), inputs: keep(&self.inputs), outputs: keep(&self.outputs) }
+    }
+
     /// Refuses numbers that a back end would divide by, or would set aside memory for without a limit.
-    pub fn check(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         for tensor in &self.constants {
             tensor.check().with_context(|| format!("its constant {:?} is damaged", tensor.name))?;
         }

@@ -1,9 +1,10 @@
 //! Stands in for `fp32.rs` in a build without the feature `tract`.
 
 use anyhow::{Result, bail};
-use fovea_core::retina::Retina;
 
-use super::{Answer, Model, Wanted};
+use super::program::Shape;
+use super::runner::Source;
+use super::{Answer, Wanted};
 
 const ABSENT: &str = "this build has no fp32 engine; build it with the feature `tract`, as `make build` does";
 
@@ -14,7 +15,7 @@ pub(super) fn check_built() -> Result<()> {
 pub(super) enum Plan {}
 
 impl Plan {
-    pub fn new(_: &Model, _: Retina) -> Result<Self> {
+    pub fn new(_: &Source, _: Shape) -> Result<Self> {
         bail!(ABSENT)
     }
 

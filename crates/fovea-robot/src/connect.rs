@@ -62,7 +62,7 @@ pub fn connect(stored: Settings, overrides: Overrides) -> Result<(Devices, Setti
         None => calibration.rig(Limits::FIXED, Dynamics::default()),
     };
     let devices = Devices { camera, head: head.map(|head| Box::new(head) as _), rig };
-    Ok((devices, Settings { camera: camera_settings, head: head_settings, calibration }))
+    Ok((devices, Settings { camera: camera_settings, head: head_settings, calibration, framing: stored.framing }))
 }
 
 /// Opens a head that is used with these `calibrations`, and completes its settings with what it says of itself.

@@ -3,13 +3,15 @@
 use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
-use fovea_core::geometry::{MotorAngles, Pixel, Pose, Size, Time};
+use fovea_core::geometry::{Bounds, MotorAngles, Pixel, Pose, Size, Time};
 use fovea_core::picture::{Encoding, Format, Layout, Picture};
 use fovea_core::retina::{Fixation, Retina};
 use fovea_robot::logbook::{Frames, Header, LogSettings, LogWriter};
 use fovea_robot::robot::{Moment, Response};
 use fovea_robot::sim::Setup;
-use fovea_track::gaze::{Aim, Decision, Distortion, Motion, Odometry, Sight, State};
+use fovea_track::gaze::{
+    Aim, AngularSize, Decision, Distortion, Framing, Motion, Odometry, Sight, Sighted, State, Track,
+};
 
 pub fn header() -> Header {
     let mut rig = Setup::default().rig;
@@ -23,9 +25,11 @@ pub fn header() -> Header {
         note: "=1+1".into(),
         version: "0.1.0".into(),
         model_sha256: "0".repeat(64),
+        matcher_sha256: "1".repeat(64),
         device: "CPU, int8".into(),
         camera: "/dev/video0".into(),
         rig,
+        framing: Framing { aim: Some(0.3), dead_band: None, gentle: true },
         search_retina: Retina::NARROW,
     }
 }
@@ -40,12 +44,22 @@ pub fn moment(frame: u64, state: State) -> Moment {
     let head = Motion { pose, rate: (pose * 0.7).per(1.0) };
     let (at, aim) = (Pixel::new(10.1, 7.3), Aim::resting(pose, time));
     let fixations = vec![Fixation::new(at, 9.0)];
+    let track = (state == State::Tracking).then_some(Track {
+        id: 1,
+        bounds: Bounds::around(at, 8.1, 5.3),
+        sighted: Sighted::Seen,
+        is_target: true,
+        bearing: pose,
+        size: AngularSize { width: 15.1, height: 9.9 },
+        velocity: head.rate,
+    });
     Moment {
         frame,
         view: header().rig.view(layout.size, pose),
         sight: Sight { picture: Picture::new(layout, bytes).unwrap(), time, head, odometry },
         target: "dog".into(),
         lesson: None,
+        choice: None,
         is_first: frame == 0,
         decision: Decision {
             state,
@@ -53,7 +67,11 @@ pub fn moment(frame: u64, state: State) -> Moment {
             probability: 0.3,
             bearing: pose,
             aim,
+            followed: track.map(|track| track.id),
+            chosen: false,
+            tracks: track.into_iter().collect(),
             fixations,
+            crops: Vec::new(),
             likelihood: None,
             held: false,
         },

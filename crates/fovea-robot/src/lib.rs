@@ -2,10 +2,12 @@
 
 pub mod calibrate;
 pub mod connect;
+pub mod export;
 pub mod logbook;
 pub mod mqtt;
 pub mod overlay;
 pub mod replay;
+pub mod report;
 pub mod robot;
 pub mod run;
 pub mod settings;

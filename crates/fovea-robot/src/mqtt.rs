@@ -10,6 +10,7 @@ use crossbeam_channel::{Receiver, Sender};
 use rumqttc::{Client, Connection, Event, LastWill, MqttOptions, Packet, QoS};
 use serde_json::{Value, json};
 
+use crate::report::Tracks;
 use crate::robot::{Moment, Stop, Warning};
 use crate::run::{self, Sink};
 
@@ -115,7 +116,8 @@ impl Publisher {
 
     /// Never waits. A bearing that cannot go now is dropped, since it would be stale.
     fn step(&mut self, moment: &Moment) {
-        if moment.is_first || !moment.is_tracking() {
+        let is_another = self.tracked.as_ref().is_some_and(|last| last["id"] != json!(moment.decision.followed));
+        if moment.is_first || !moment.is_tracking() || is_another {
             self.lose(Some(moment), moment.warning());
         }
         if moment.is_tracking() {
@@ -141,6 +143,7 @@ impl Publisher {
     /// The event tells where the target was last seen, and when it was given up.
     fn lose(&mut self, moment: Option<&Moment>, warning: Option<Warning>) {
         let Some(mut message) = self.tracked.take() else { return };
+        (message["seen"], message["tracks"]) = (false.into(), json!([]));
         if let Some(moment) = moment {
             (message["t"], message["frame"]) = (moment.sight.time.0.into(), moment.frame.into());
         }
@@ -205,17 +208,21 @@ impl Drop for Publisher {
     }
 }
 
-fn describe(Moment { frame, sight, target, decision, .. }: &Moment) -> Value {
-    json!({
-        "target": target,
-        "frame": frame,
-        "t": sight.time,
-        "pan": decision.bearing.pan,
-        "tilt": decision.bearing.tilt,
-        "x": decision.at.x,
-        "y": decision.at.y,
-        "probability": decision.probability,
-    })
+fn describe(moment @ Moment { frame, sight, target, decision, .. }: &Moment) -> Value {
+    let mut message = json!(Tracks::new(moment));
+    for (key, value) in [
+        ("target", json!(Some(target).filter(|target| !target.is_empty()))),
+        ("frame", json!(frame)),
+        ("t", json!(sight.time)),
+        ("pan", json!(decision.bearing.pan)),
+        ("tilt", json!(decision.bearing.tilt)),
+        ("x", json!(decision.at.x)),
+        ("y", json!(decision.at.y)),
+        ("probability", json!(decision.probability)),
+    ] {
+        message[key] = value;
+    }
+    message
 }
 
 /// The thread's end.

@@ -62,7 +62,7 @@ pub fn replay(log: &Log, net: &Arc<Net>) -> Result<Comparison> {
         retina: Some(log.header.search_retina).filter(|it| net.metadata().retinas.contains(it)),
         ..Policy::default()
     };
-    let (mut comparison, mut running, mut taught) = (Comparison::default(), None, None);
+    let (mut comparison, mut running, mut taught, mut choice) = (Comparison::default(), None, None, None);
     let faults = log.read(&mut |entry| {
         if let Entry::Lesson(lesson) = &entry {
             taught = Some(Lesson::from_json(&lesson.json).context("cannot use its taught target")?.learn(net)?);
@@ -70,18 +70,27 @@ pub fn replay(log: &Log, net: &Arc<Net>) -> Result<Comparison> {
         let Entry::Step(step, frame) = entry else { return Ok(()) };
         comparison.frames = step.index.saturating_add(1);
         running.take_if(|_| step.first);
+        // A choice whose frame was not kept waits for the next that was.
+        choice =
+            step.choice.as_deref().map(serde_json::from_str).transpose().context("a choice is damaged")?.or(choice);
         let Some(frame) = frame else { return Ok(()) };
         let perception = match &mut running {
             Some(perception) => perception,
             None => {
                 let target = if step.taught {
                     taught.clone().with_context(|| format!("it lacks the examples of {:?}", step.target))?
+                } else if step.target.is_empty() {
+                    Target::none()
                 } else {
                     Target::resolve(&step.target, net.metadata())?
                 };
-                running.insert(Perception::new(Arc::clone(net), target, log.header.rig, policy)?)
+                running.insert(
+                    Perception::new(Arc::clone(net), target, log.header.rig, policy)?
+                        .with_framing(log.header.framing)?,
+                )
             }
         };
+        choice.take().into_iter().for_each(|choice| perception.choose(choice));
         let sight = step.sight(frame.decode().with_context(|| format!("frame {} is damaged", step.frame))?);
         let moment = perception.step(step.frame, sight, |_, _| Response::default())?;
         comparison.lossy += u64::from(matches!(frame, Frame::Preview(_)));
@@ -89,18 +98,22 @@ pub fn replay(log: &Log, net: &Arc<Net>) -> Result<Comparison> {
         Ok(())
     })?;
     ensure!(comparison.replayed > 0, "it holds no frame; record with `--log-frames all` to replay a run");
-    comparison.caveats = [faults, comparison.lost_frames(), other_conditions(log, net)].concat();
+    comparison.caveats = [faults, comparison.lost_frames(), other_conditions(log, net)?].concat();
     Ok(comparison)
 }
 
-fn other_conditions(log: &Log, net: &Net) -> Vec<String> {
+fn other_conditions(log: &Log, net: &Net) -> Result<Vec<String>> {
     let conditions = [
-        ("model", &log.header.model_sha256, logbook::sha256(net.model())),
+        ("model", &log.header.model_sha256, logbook::sha256(net.model().bytes())),
+        ("matcher", &log.header.matcher_sha256, logbook::sha256(net.matcher()?.model().bytes())),
         ("device", &log.header.device, net.describe()),
         ("release", &log.header.version, env!("CARGO_PKG_VERSION").to_owned()),
     ];
     let other = conditions.into_iter().filter(|(_, then, now)| *then != now);
-    other.map(|(what, then, now)| format!("this is another {what}: {now:.24} now, {then:.24} in the log")).collect()
+    let caveat = |(what, then, now): (&str, &String, String)| {
+        format!("this is another {what}: {now:.24} now, {:.24} in the log", if then.is_empty() { "none" } else { then })
+    };
+    Ok(other.map(caveat).collect())
 }
 
 impl Comparison {

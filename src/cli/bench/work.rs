@@ -10,7 +10,7 @@ use fovea_core::picture::{Format, Layout, Picture};
 use fovea_core::retina::{Fixation, Retina, Sampler};
 use fovea_net::{Net, Output, Wanted};
 use fovea_robot::sim::{ClosedLoop, Sensor, Setup, World};
-use fovea_track::gaze::{Lens, Sight, State, Tracker};
+use fovea_track::gaze::{Choice, Lens, Sight, State, Tracker};
 use fovea_track::search::{self, Policy};
 use fovea_track::target::Target;
 use fovea_track::teach::{self, Example, Role};
@@ -20,7 +20,7 @@ const FULL_HD: Size = Size::new(1920, 1080);
 const ULTRA_HD: Size = Size::new(3840, 2160);
 
 /// Two seconds of pursuit, with the full glimpses that fall in them.
-const TRACKED_FRAMES: usize = 60;
+const TRACKED_FRAMES: usize = 150;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Work {
@@ -49,7 +49,9 @@ pub enum Work {
     Look121,
     /// The search of a decoded photo
     Locate,
-    /// A tracked 1080p YUYV frame, from its pixels to the head's aim
+    /// A 1080p YUYV frame with one chosen thing and no search, from its pixels to the head's aim
+    Follow,
+    /// The same with two animals' tracks, and the search for more
     Track,
     /// Cutting an example out of a decoded photo, and learning it
     Teach,
@@ -84,6 +86,7 @@ impl Workbench {
             Work::Look8 => self.look(8),
             Work::Look121 => self.look(121),
             Work::Locate => self.locate(&self.animal()?),
+            Work::Follow => self.track(Target::none()),
             Work::Track => self.track(self.animal()?),
             Work::Teach => self.repeat(self.teacher()?),
             Work::LocateTaught => self.locate(&self.teacher()?(0)?),
@@ -139,6 +142,10 @@ impl Workbench {
             ensure!(frames <= 5 * TRACKED_FRAMES, "the model does not follow the demo's dogs, so no frame is tracked");
             let sight = closed.sight()?;
             let sight = Sight { picture: to_yuyv(&sight.picture)?, ..sight };
+            if frames == 1 && tracker.target().is_none() {
+                let found = search::locate(&self.net, &sight.picture, &self.animal()?, &self.policy)?;
+                tracker.choose(Choice::Place(found.at));
+            }
             let started = Instant::now();
             let decision = tracker.step(&sight)?;
             seconds.extend((state == State::Tracking).then(|| started.elapsed().as_secs_f64()));

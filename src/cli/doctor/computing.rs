@@ -5,8 +5,9 @@ use std::time::Instant;
 use anyhow::Result;
 use fovea_core::geometry::Size;
 use fovea_core::picture::{Format, Layout, Picture};
-use fovea_core::retina::{Fixation, Retina};
+use fovea_core::retina::Fixation;
 use fovea_io::board::Board;
+use fovea_net::matcher::Crop;
 use fovea_net::{Device, Model, Net, Wanted};
 
 use super::Finding;
@@ -30,21 +31,22 @@ pub(super) fn check_gpu(board: Option<&Board>) -> Result<Finding> {
 
 pub(super) fn check_speed(engine: &Engine) -> Result<Finding> {
     let net = engine.start()?;
-    let retinas = &net.metadata().retinas;
-    let search = glimpse_ms(&net, engine.policy(&net).retina.unwrap_or(retinas[0]))?;
-    let pursuit = glimpse_ms(&net, net.metadata().smallest_retina())?;
+    let (matcher, retina) = (net.matcher()?, engine.policy(&net).retina(&net));
+    let (fixation, crop) =
+        (Fixation::new(FRAME.centre(), FRAME.short_side()), Crop { centre: FRAME.centre(), step: 4.0, side: 96 });
+    let search = median_ms(|picture| net.look(picture, retina, &[fixation], Wanted::MAPS).map(drop))?;
+    let pursuit = median_ms(|picture| matcher.encode(picture, &[crop]).map(drop))?;
     Ok(judge_speed(&net.describe(), search, pursuit, engine.board()))
 }
 
-/// The median time to sample a glimpse from a frame and answer it.
-fn glimpse_ms(net: &Net, retina: Retina) -> Result<f64> {
+/// Of a look at a frame.
+fn median_ms(look: impl Fn(&Picture) -> Result<()>) -> Result<f64> {
     let layout = Layout::tight(Format::Yuyv, FRAME);
     let picture = Picture::new(layout, vec![128; layout.bytes()])?;
-    let fixation = Fixation::new(FRAME.centre(), FRAME.short_side());
     let mut times = [0.0; TRIES];
     for time in &mut times {
         let start = Instant::now();
-        net.look(&picture, retina, &[fixation], Wanted::MAPS)?;
+        look(&picture)?;
         *time = start.elapsed().as_secs_f64() * 1000.0;
     }
     times.sort_by(f64::total_cmp);

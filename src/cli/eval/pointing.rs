@@ -122,7 +122,7 @@ impl<'a> Record<'a> {
         let Some(index) = self.pictures.next() else { return Ok(()) };
         let verdict =
             trial.judgement.as_ref().map_or("absent", |judgement| if judgement.right { "right" } else { "wrong" });
-        let picture = locate::draw(&trial.picture, &trial.located, &format!("{}: {verdict}", trial.target));
+        let picture = locate::draw(&trial.picture, &trial.located, &[], &format!("{}: {verdict}", trial.target));
         output::save_picture(&picture, &self.picture(index))
     }
 }

@@ -5,6 +5,7 @@ mod fit;
 mod glimpses;
 mod labels;
 mod machine;
+mod matcher;
 mod optimiser;
 mod paper;
 mod photos;
@@ -22,6 +23,8 @@ use anyhow::Result;
 pub enum Command {
     /// Fine-tune the robot's model on your photos, or train one from ImageNet weights
     Train(recipe::Train),
+    /// Train the matcher, which follows one individual from frame to frame
+    Matcher(matcher::Train),
     /// Make the raw, regular and focus networks of Jérémie, Daucé and Perrinet
     Paper(paper::Paper),
     /// Train VGG16 at one place and test it at others, as Blything et al. did, beside our net
@@ -34,6 +37,7 @@ impl Command {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Train(train) => train.run(),
+            Self::Matcher(train) => train.run(),
             Self::Paper(paper) => paper.run(),
             Self::Translation(translation) => translation.run(),
             Self::Labeller(fit) => fit.run(),

@@ -43,7 +43,7 @@ pub struct ResNet {
     pub padding: Padding,
     /// Whether batch norms use the batch's statistics, and learn from them.
     pub adapting: bool,
-    machine: Machine,
+    pub machine: Machine,
 }
 
 /// The outputs of the last three stages.
@@ -73,9 +73,7 @@ impl ResNet {
             last.map_or(0, |weight| weight.size()[0])
         };
         for (up, coarse, fine) in [("up3", width(4), width(3)), ("up2", CELL_CHANNELS, width(2))] {
-            self.add_pair(&format!("{up}.coarse"), [4 * CELL_CHANNELS, coarse, 1, 1]);
-            self.add_pair(&format!("{up}.fine"), [CELL_CHANNELS, fine, 1, 1]);
-            self.add_pair(&format!("{up}.merge"), [CELL_CHANNELS, CELL_CHANNELS, 3, 3]);
+            self.add_up(up, coarse, fine, CELL_CHANNELS);
         }
         for (layer, outputs) in [("maps", MAPS), ("embedding", EMBEDDING)] {
             self.tensors.add_random(layer, &[outputs, CELL_CHANNELS, 1, 1], true, self.machine.device);
@@ -83,11 +81,23 @@ impl ResNet {
         self.tensors.0.insert("maps.bias".into(), Tensor::full([MAPS], PRIOR, self.machine.floats()));
     }
 
-    fn add_pair(&mut self, name: &str, shape: [i64; 4]) {
-        self.tensors.add_random(&format!("{name}.0"), &shape, false, self.machine.device);
+    /// Adds an untrained convolution and its batch norm, as a PyTorch `Sequential`.
+    pub fn add_pair(&mut self, name: &str, shape: [i64; 4]) {
+        self.add_conv_norm(&format!("{name}.0"), &format!("{name}.1"), shape);
+    }
+
+    pub fn add_conv_norm(&mut self, layer: &str, norm: &str, shape: [i64; 4]) {
+        self.tensors.add_random(layer, &shape, false, self.machine.device);
         for (part, value) in [("weight", 1.0), ("bias", 0.0), ("running_mean", 0.0), ("running_var", 1.0)] {
-            self.tensors.0.insert(format!("{name}.1.{part}"), Tensor::full([shape[0]], value, self.machine.floats()));
+            self.tensors.0.insert(format!("{norm}.{part}"), Tensor::full([shape[0]], value, self.machine.floats()));
         }
+    }
+
+    /// Adds the layers of [`Self::up`], given the channels of its inputs and of its output.
+    pub fn add_up(&mut self, name: &str, coarse: i64, fine: i64, outputs: i64) {
+        self.add_pair(&format!("{name}.coarse"), [4 * outputs, coarse, 1, 1]);
+        self.add_pair(&format!("{name}.fine"), [outputs, fine, 1, 1]);
+        self.add_pair(&format!("{name}.merge"), [outputs, outputs, 3, 3]);
     }
 
     /// The tensors that gradients can change.
@@ -121,7 +131,7 @@ impl ResNet {
         blocks.fold(input, |input, (block, stride)| self.block(&block, input, stride))
     }
 
-    fn block(&self, block: &str, input: Tensor, stride: i64) -> Tensor {
+    pub fn block(&self, block: &str, input: Tensor, stride: i64) -> Tensor {
         let layer = |index: usize, input: &Tensor, stride| {
             self.conv_norm(&format!("{block}.conv{index}"), &format!("{block}.bn{index}"), input, stride)
         };
@@ -134,7 +144,7 @@ impl ResNet {
         (residual + if projected { self.pair(&format!("{block}.downsample"), &input, stride) } else { input }).relu()
     }
 
-    fn up(&self, name: &str, coarse: &Tensor, fine: &Tensor) -> Tensor {
+    pub fn up(&self, name: &str, coarse: &Tensor, fine: &Tensor) -> Tensor {
         let part = |part: &str, input: &Tensor| self.pair(&format!("{name}.{part}"), input, 1);
         part("merge", &(part("coarse", coarse).pixel_shuffle(2) + part("fine", fine)).relu()).relu()
     }
@@ -143,7 +153,7 @@ impl ResNet {
         self.tensors.get(layer, "weight").is_some()
     }
 
-    fn pair(&self, name: &str, input: &Tensor, stride: i64) -> Tensor {
+    pub fn pair(&self, name: &str, input: &Tensor, stride: i64) -> Tensor {
         self.conv_norm(&format!("{name}.0"), &format!("{name}.1"), input, stride)
     }
 
@@ -157,7 +167,7 @@ impl ResNet {
         output.batch_norm(gain, bias, mean, variance, self.adapting, NORM_MOMENTUM, EPSILON.into(), true)
     }
 
-    fn conv(&self, layer: &str, input: &Tensor, stride: i64) -> Tensor {
+    pub fn conv(&self, layer: &str, input: &Tensor, stride: i64) -> Tensor {
         let (kernel, bias) = self.tensors.layer(layer, input);
         let (input, padding) = self.window(input, kernel.size()[3]);
         input.conv2d(&kernel, bias, [stride; 2], padding, [1; 2], 1)

@@ -19,6 +19,7 @@ use super::optimiser::Optimiser;
 use super::resnet::ResNet;
 use super::tensors::{Tensors, tensor};
 use crate::checkpoint::{self, Header};
+use crate::weights::Weights;
 use crate::{export, files};
 
 const REPORT_EVERY: Duration = Duration::from_secs(20);
@@ -62,6 +63,13 @@ pub trait Course {
         Vec::new()
     }
 
+    /// Writes what the robot is to run into the run's folder.
+    fn export(&self, weights: &Weights, header: &Header, folder: &Path) -> Result<Net> {
+        let net = export::to_net(weights, header.padding, &header.metadata)?;
+        export::save(&net, &folder.join("model.onnx"))?;
+        Ok(net)
+    }
+
     /// Measures the model on photos that it does not learn from, if there are any.
     fn check(&self, net: &Net) -> Result<Vec<(&'static str, Rate)>>;
 
@@ -87,7 +95,7 @@ pub struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// Starts from the folder's checkpoint if it has one, and leaves `model.onnx` there.
+    /// Starts from the folder's checkpoint if it has one, and leaves what the course exports there.
     pub fn follow(mut self, course: &mut dyn Course) -> Result<ResNet> {
         let _lock = lock(self.folder)?;
         let mut header = self.header(course)?;
@@ -109,7 +117,7 @@ impl Run<'_> {
                 self.save(course, &header, std::mem::take(&mut means))?;
             }
         }
-        let net = export::to_net(&self.net.tensors.weights()?, header.padding, &header.metadata)?;
+        let net = self.store(course, &header)?;
         header.metadata.calibration = course.calibration(&net)?;
         self.store(course, &header)?;
         Ok(self.net)
@@ -156,8 +164,7 @@ impl Run<'_> {
 
     /// Exporting comes first, since it refuses weights that have overflowed.
     fn store(&self, course: &dyn Course, header: &Header) -> Result<Net> {
-        let net = export::to_net(&self.net.tensors.weights()?, header.padding, &header.metadata)?;
-        export::save(&net, &self.folder.join("model.onnx"))?;
+        let net = course.export(&self.net.tensors.weights()?, header, self.folder)?;
         let entries = HashMap::from([(checkpoint::HEADER_KEY.to_owned(), serde_json::to_string(header)?)]);
         files::write(&self.folder.join(checkpoint::FILE), &self.tensors(course).serialise(Some(entries))?)?;
         Ok(net)

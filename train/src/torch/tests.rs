@@ -31,7 +31,7 @@ pub const CPU: Machine = Machine { device: Device::Cpu, activations: Kind::Float
 /// libtorch has one random generator for the whole process.
 pub static GENERATOR: std::sync::Mutex<()> = std::sync::Mutex::new(());
 
-fn asset(name: &str) -> PathBuf {
+pub fn asset(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../assets").join(name)
 }
 
@@ -150,7 +150,7 @@ pub fn command(words: &str, paths: &[&Path]) -> Result<()> {
 }
 
 /// A YOLO set of a cat, a landscape and a photo that is missing.
-fn photos() -> TempDir {
+pub fn photos() -> TempDir {
     let set = TempDir::new().unwrap();
     let row = b"0 0.42 0.5 0.76 1";
     for (name, bytes) in [("classes.txt", &b"cat"[..]), ("labels/cat.txt", row), ("labels/lost.txt", row)] {
@@ -162,7 +162,7 @@ fn photos() -> TempDir {
     set
 }
 
-fn progress(run: &Path) -> Vec<serde_json::Value> {
+pub fn progress(run: &Path) -> Vec<serde_json::Value> {
     let lines = std::fs::read_to_string(run.join("progress.jsonl")).unwrap();
     lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }

@@ -71,6 +71,58 @@ pub struct Bounds {
 }
 
 impl Bounds {
+    pub fn around(centre: Pixel, width: f32, height: f32) -> Self {
+        let (Pixel { x, y }, across, down) = (centre, width / 2.0, height / 2.0);
+        Self { left: x - across, top: y - down, right: x + across, bottom: y + down }
+    }
+
+    /// The smallest box that holds the places. Its edges are not numbers if there is none.
+    pub fn enclosing(places: impl IntoIterator<Item = Pixel>) -> Self {
+        let widen = |Self { left, top, right, bottom }, Pixel { x, y }| Self {
+            left: left.min(x),
+            top: top.min(y),
+            right: right.max(x),
+            bottom: bottom.max(y),
+        };
+        places.into_iter().fold([f32::NAN; 4].into(), widen)
+    }
+
+    pub fn width(self) -> f32 {
+        self.right - self.left
+    }
+
+    pub fn height(self) -> f32 {
+        self.bottom - self.top
+    }
+
+    pub fn area(self) -> f32 {
+        self.width() * self.height()
+    }
+
+    /// The part that lies within `other`. It has no area if there is none.
+    pub fn within(self, other: Self) -> Self {
+        Self::enclosing(
+            [Pixel::new(self.left, self.top), Pixel::new(self.right, self.bottom)].map(|it| other.nearest(it)),
+        )
+    }
+
+    /// The share of this box that lies within `other`.
+    pub fn share_within(self, other: Self) -> f32 {
+        self.within(other).area() / self.area().max(f32::MIN_POSITIVE)
+    }
+
+    /// Intersection over union.
+    pub fn overlap(self, other: Self) -> f32 {
+        let shared = self.within(other).area();
+        shared / (self.area() + other.area() - shared).max(f32::MIN_POSITIVE)
+    }
+
+    /// Goes `share` of the way to `other`.
+    pub fn blend(self, other: Self, share: f32) -> Self {
+        let (ours, theirs): ([f32; 4], [f32; 4]) = (self.into(), other.into());
+        std::array::from_fn(|side| ours[side] + share * (theirs[side] - ours[side])).into()
+    }
+
     pub fn contains(self, place: Pixel) -> bool {
         (self.left..=self.right).contains(&place.x) && (self.top..=self.bottom).contains(&place.y)
     }
@@ -82,6 +134,19 @@ impl Bounds {
     /// The place in the box that is closest to `place`.
     pub fn nearest(self, place: Pixel) -> Pixel {
         Pixel::new(place.x.max(self.left).min(self.right), place.y.max(self.top).min(self.bottom))
+    }
+}
+
+/// Left, top, right and bottom.
+impl From<[f32; 4]> for Bounds {
+    fn from([left, top, right, bottom]: [f32; 4]) -> Self {
+        Self { left, top, right, bottom }
+    }
+}
+
+impl From<Bounds> for [f32; 4] {
+    fn from(Bounds { left, top, right, bottom }: Bounds) -> Self {
+        [left, top, right, bottom]
     }
 }
 

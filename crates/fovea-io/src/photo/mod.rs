@@ -73,7 +73,7 @@ pub fn open_rgba(path: &Path) -> Result<RgbaImage> {
 }
 
 /// `None` for a picture with no alpha, of which it reads only the header.
-fn cut_out(path: &Path) -> Result<Option<RgbaImage>> {
+pub fn cut_out(path: &Path) -> Result<Option<RgbaImage>> {
     let with_alpha = || {
         if !header(path)?.has_alpha {
             return Ok(None);

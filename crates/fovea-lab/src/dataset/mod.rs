@@ -21,7 +21,7 @@ use anyhow::{Context, Result, bail, ensure};
 use fovea_core::geometry::{Bounds, Pixel, Size};
 use fovea_io::photo;
 
-pub use self::clip::clip;
+pub use self::clip::{Clip, Labelled};
 use self::labels::Kind;
 use self::per_photo::PerPhoto;
 use self::yolo::Yolo;
@@ -46,14 +46,7 @@ impl Object {
 
     /// With the box around an outline's corners.
     fn around(name: &str, corners: impl IntoIterator<Item = Pixel>) -> Self {
-        let none = Bounds { left: f32::NAN, top: f32::NAN, right: f32::NAN, bottom: f32::NAN };
-        let widen = |Bounds { left, top, right, bottom }, Pixel { x, y }| Bounds {
-            left: left.min(x),
-            top: top.min(y),
-            right: right.max(x),
-            bottom: bottom.max(y),
-        };
-        Self::new(name, Some(corners.into_iter().fold(none, widen)))
+        Self::new(name, Some(Bounds::enclosing(corners)))
     }
 
     /// Takes the object from a picture's coordinates to those of the same picture, stretched.

@@ -267,7 +267,8 @@ impl Series {
         let (size, answer, caption) =
             (moment.sight.picture.size(), self.cross(moment), &format!("trial {}", self.number));
         let mut image = overlay::preview(&moment.sight.picture);
-        Overlay { size, likelihood: None, fixations: &[], answer, found: false, caption }.draw(&mut image);
+        Overlay { size, likelihood: None, fixations: &[], boxes: &[], answer: Some(answer), found: false, caption }
+            .draw(&mut image);
         image
     }
 

@@ -24,10 +24,10 @@ const FIXATION: Fixation = Fixation::new(Pixel::new(140.3, 101.6), 130.0);
 pub(crate) fn check(gpu: &Gpu, processor: &Engine, retina: Retina) -> Result<()> {
     let has = |output| gpu.program.output(output).is_some();
     let (maps, classes, embedding) = (has(Output::Maps), has(Output::Classes), has(Output::Embedding));
-    let wanted = Wanted { maps, logits: true, classes, embedding };
+    let wanted = Wanted { maps, logits: has(Output::Logits), classes, embedding };
     let picture = test_card()?;
     let glimpse = Sampler::new(retina)?.sample(&picture, FIXATION).into_raw_vec_and_offset().0;
-    let expected = processor.infer(&gpu.program.shapes(retina)?, &glimpse, wanted, Threads::Idle)?;
+    let expected = processor.infer(&gpu.program.shapes(retina.shape())?, &glimpse, wanted, Threads::Idle)?;
     for tile in TILES {
         let answers = gpu.run(&picture, &[FIXATION], Request { retina, glimpses: 1, wanted, tile: Some(tile) })?;
         let error = difference(&answers[0], &expected);

@@ -11,7 +11,7 @@ mod pass;
 mod tests;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use cudarc::driver::{CudaContext, CudaFunction, CudaSlice, CudaStream, sys};
@@ -73,7 +73,11 @@ impl Gpu {
         let context = context()?;
         let (name, capability) = (context.name()?, context.compute_capability()?);
         ensure!(capability >= OLDEST_GPU, "{name} has no tensor cores");
-        let code = kernels::compile(&Nvrtc::load(version / 1000)?, capability)?;
+        // The model and the matcher share one compilation.
+        static CODE: OnceLock<Vec<u8>> = OnceLock::new();
+        let code =
+            CODE.get().cloned().map_or_else(|| kernels::compile(&Nvrtc::load(version / 1000)?, capability), Ok)?;
+        CODE.get_or_init(|| code.clone());
         let module = context.load_module(Ptx::from_binary(code));
         let module = module.context("the driver refuses NVRTC's code; install both from one CUDA release")?;
         let names =
@@ -103,7 +107,7 @@ impl Gpu {
         fixations: &[Fixation],
         wanted: Wanted,
     ) -> Result<Vec<Answer>> {
-        let largest = self.program.shapes(retina)?.into_iter().map(halves).fold(1, usize::max);
+        let largest = self.program.shapes(retina.shape())?.into_iter().map(halves).fold(1, usize::max);
         let glimpses = (MAX_HALVES / largest).clamp(1, MAX_BATCH);
         self.run(picture, fixations, Request { retina, glimpses, wanted, tile: None })
     }

@@ -47,7 +47,7 @@ unsafe impl Send for Pass {}
 impl Plan {
     pub fn new(gpu: &Gpu, request: Request) -> Result<Self> {
         let (program, wanted) = (&gpu.program, request.wanted);
-        let (shapes, last_uses) = (program.shapes(request.retina)?, program.last_uses(wanted.outputs()));
+        let (shapes, last_uses) = (program.shapes(request.retina.shape())?, program.last_uses(wanted.outputs()));
         let (mut outputs, mut start) = (Vec::new(), 0);
         for output in wanted.outputs() {
             let value = program.output(output).context("the model lacks an output")?;

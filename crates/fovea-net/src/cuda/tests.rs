@@ -74,7 +74,7 @@ fn gpu_runs_any_program_with_every_tile() {
     proptest::proptest!(cases(6), |(mut problem in Problem::any())| {
         let [rings, wedges] = [problem.shapes[GLIMPSE].rings, problem.shapes[GLIMPSE].wedges.next_multiple_of(16)];
         let retina = Retina { rings, wedges, ..Retina::TINY };
-        problem.shapes = problem.program.shapes(retina).unwrap();
+        problem.shapes = problem.program.shapes(retina.shape()).unwrap();
         let gpu = Gpu::new(problem.program.clone()).unwrap();
         for tile in TILES {
             let request = Request { retina, glimpses: 2, wanted: Wanted::MAPS, tile: Some(tile) };
@@ -92,7 +92,7 @@ fn gpu_runs_any_program_with_every_tile() {
 #[ignore = "needs a GPU or its emulator"]
 fn gpu_answers_as_fp32_does() {
     let [gpu, exact] = [Device::Auto, Device::Fp32].map(|device| Net::new(Model::builtin().unwrap(), device).unwrap());
-    assert!(gpu.describe().starts_with("GPU"), "{:#}", gpu.checked_gpu().err().unwrap());
+    assert!(gpu.describe().starts_with("GPU"), "{:#}", gpu.runner.checked_gpu(Retina::TINY).err().unwrap());
     let picture = Picture::try_from(retina::to_rgb(crate::tests::waves(Retina::PAPER).view())).unwrap();
     let fixations = [70.0, 150.0].map(|x| Fixation::new(Pixel::new(x, 100.0), 90.0));
     for (retina, fixations) in [(Retina::TINY, &fixations[..]), (Retina::WIDE, &fixations[..1])] {
@@ -101,6 +101,13 @@ fn gpu_answers_as_fp32_does() {
             assert!(difference(found, expected) < 0.005, "{}", difference(found, expected));
         }
     }
+}
+
+#[test]
+#[ignore = "needs a GPU or its emulator"]
+fn gpu_matches_as_fp32_does() {
+    let [(found, ..), (expected, ..)] = [Device::Cuda, Device::Fp32].map(crate::matcher::tests::follow);
+    assert!(found.bounds.overlap(expected.bounds) > 0.9 && (found.probability - expected.probability).abs() < 0.1);
 }
 
 #[test]

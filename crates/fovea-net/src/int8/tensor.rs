@@ -179,14 +179,23 @@ impl Layout {
         self.surround(out);
     }
 
-    /// `glimpse` is red, green and blue, one after the other.
+    /// `glimpse` is its channels, one after the other.
     #[inline(always)]
     pub fn round_glimpse(self, glimpse: &[f32], ring: usize, out: &mut [u8]) {
-        let Shape { rings, wedges, .. } = self.shape;
+        let Shape { channels, rings, wedges } = self.shape;
         let channel = |channel: usize| &glimpse[(channel * rings + ring) * wedges..][..wedges];
-        let colours = channel(0).iter().zip(channel(1)).zip(channel(2));
-        for (cell, ((&red, &green), &blue)) in out.as_chunks_mut().0[self.border.cells..].iter_mut().zip(colours) {
-            *cell = [self.scale.level(red), self.scale.level(green), self.scale.level(blue)];
+        let cells = &mut out[self.border.cells * channels..];
+        // With a known number of channels, the loop is vectorised.
+        if channels == 3 {
+            let colours = channel(0).iter().zip(channel(1)).zip(channel(2));
+            for (cell, ((&red, &green), &blue)) in cells.as_chunks_mut().0.iter_mut().zip(colours) {
+                *cell = [self.scale.level(red), self.scale.level(green), self.scale.level(blue)];
+            }
+        } else {
+            for index in 0..channels {
+                let levels = cells[index..].iter_mut().step_by(channels);
+                levels.zip(channel(index)).for_each(|(level, &value)| *level = self.scale.level(value));
+            }
         }
         self.surround(out);
     }

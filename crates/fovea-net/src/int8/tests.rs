@@ -30,7 +30,11 @@ fn uniform(weight: f32, value: f32) -> Problem {
     let steps = [0, 1].map(|input| Step { input, operation: Operation::Conv(conv(input)) }).into();
     let program = Program { steps, filters, outputs: vec![(Output::Maps, 2)], wraps: true };
     let retina = Retina { rings: 12, wedges: 8, ..Retina::TINY };
-    Problem { shapes: program.shapes(retina).unwrap(), program, glimpse: Array3::from_elem(retina.shape(), value) }
+    Problem {
+        shapes: program.shapes(retina.shape()).unwrap(),
+        program,
+        glimpse: Array3::from_elem(retina.shape(), value),
+    }
 }
 
 proptest! {

@@ -5,7 +5,6 @@ mod lower;
 pub(super) mod reference;
 
 use anyhow::{Context, Result, ensure};
-use fovea_core::retina::Retina;
 use prost::bytes::Bytes;
 
 use super::{Output, onnx};
@@ -70,6 +69,12 @@ pub(super) struct Shape {
     pub wedges: usize,
 }
 
+impl From<(usize, usize, usize)> for Shape {
+    fn from((channels, rings, wedges): (usize, usize, usize)) -> Self {
+        Self { channels, rings, wedges }
+    }
+}
+
 impl Shape {
     pub fn cells(self) -> usize {
         self.rings * self.wedges
@@ -101,9 +106,8 @@ impl Program {
     }
 
     /// The shape of every value. Back ends rely on this having checked that the steps fit together.
-    pub fn shapes(&self, retina: Retina) -> Result<Vec<Shape>> {
-        let (channels, rings, wedges) = retina.shape();
-        let mut shapes = vec![Shape { channels, rings, wedges }];
+    pub fn shapes(&self, input: impl Into<Shape>) -> Result<Vec<Shape>> {
+        let mut shapes = vec![input.into()];
         for (value, step) in self.numbered() {
             let input = shapes[step.input];
             let (shape, fits) = match step.operation {

@@ -56,7 +56,7 @@ impl Problem {
         let program = Program { steps, filters: filters.into(), outputs, wraps };
         let retina = Retina { rings: 4 * size.0, wedges: 4 * size.1, ..Retina::TINY };
         let glimpse = Array3::from_shape_simple_fn(retina.shape(), || random.random_range(-2.0..2.5));
-        Self { shapes: program.shapes(retina).unwrap(), program, glimpse }
+        Self { shapes: program.shapes(retina.shape()).unwrap(), program, glimpse }
     }
 
     /// The largest error of `maps`, as a share of the largest number that the last step reads or writes.

@@ -1,7 +1,7 @@
 //! The messages of `foxglove.proto`, which Foxglove's panels draw.
 
 use anyhow::Result;
-use fovea_core::geometry::Pixel;
+use fovea_core::geometry::{Bounds, Pixel};
 use nalgebra::{Matrix3, Rotation3, UnitQuaternion};
 
 use super::schemas::foxglove::points_annotation::Type::{self, LineStrip, Points};
@@ -36,7 +36,7 @@ impl FrameTransform {
     }
 }
 
-/// A frame's preview, and the saccades and the answer in that preview's pixels.
+/// A frame's preview, and the saccades, the answer and the tracks in that preview's pixels.
 pub fn preview(moment: &Moment, timestamp: Timestamp) -> Result<(CompressedImage, ImageAnnotations)> {
     let image = overlay::preview(&moment.sight.picture);
     let scale = f64::from(image.width()) / f64::from(moment.sight.picture.size().width);
@@ -51,11 +51,21 @@ pub fn preview(moment: &Moment, timestamp: Timestamp) -> Result<(CompressedImage
     };
     let (cyan, green, amber) = ([0.3, 0.9, 1.0], [0.2, 1.0, 0.4], [1.0, 0.8, 0.2]);
     let fixations: Vec<_> = moment.saccades.iter().map(|fixation| point(fixation.at)).collect();
-    let points = vec![
+    let mut points = vec![
         mark(LineStrip, fixations.clone(), cyan, 1.0),
         mark(Points, fixations, cyan, 4.0),
-        mark(Points, vec![point(moment.decision.at)], if moment.is_tracking() { green } else { amber }, 10.0),
+        mark(Points, vec![point(moment.decision.at)], if moment.decision.is_seen() { green } else { amber }, 10.0),
     ];
+    points.extend(moment.decision.tracks.iter().map(|track| {
+        let Bounds { left, top, right, bottom } = track.bounds;
+        let corners = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)];
+        mark(
+            LineStrip,
+            corners.map(|(x, y)| point(Pixel { x, y })).into(),
+            if track.is_seen() { green } else { amber },
+            2.0,
+        )
+    }));
     let (data, format, frame_id) = (overlay::jpeg(&image)?, "jpeg".into(), CAMERA_FRAME.into());
     Ok((CompressedImage { timestamp, data, format, frame_id }, ImageAnnotations { points }))
 }

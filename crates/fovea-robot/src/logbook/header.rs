@@ -7,8 +7,7 @@ use anyhow::{Context, Result, ensure};
 use fovea_core::geometry::Time;
 use fovea_core::retina::Retina;
 use fovea_io::camera::without_password;
-use fovea_net::Model;
-use fovea_track::gaze::Rig;
+use fovea_track::gaze::{Framing, Rig};
 use sha2::{Digest, Sha256};
 
 use super::calibration::LoggedCalibration;
@@ -32,15 +31,18 @@ pub struct Header {
     /// The release of fovea-edge.
     pub version: String,
     pub model_sha256: String,
+    /// Empty in a log of a release that had no matcher.
+    pub matcher_sha256: String,
     /// What ran the net, as [`Net::describe`](fovea_net::Net::describe) says it.
     pub device: String,
     pub camera: String,
     pub rig: Rig,
+    pub framing: Framing,
     pub search_retina: Retina,
 }
 
-pub fn sha256(model: &Model) -> String {
-    Sha256::digest(model.bytes()).iter().map(|byte| format!("{byte:02x}")).collect()
+pub fn sha256(file: &[u8]) -> String {
+    Sha256::digest(file).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 impl Header {
@@ -53,10 +55,16 @@ impl Header {
             name: name.to_owned(),
             note: note.to_owned(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            model_sha256: sha256(perception.net().model()),
+            model_sha256: sha256(perception.net().model().bytes()),
+            matcher_sha256: perception
+                .net()
+                .matcher()
+                .map(|matcher| sha256(matcher.model().bytes()))
+                .unwrap_or_default(),
             device: perception.net().describe(),
             camera: without_password(camera),
             rig: perception.rig(),
+            framing: perception.framing(),
             search_retina: perception.search_retina(),
         }
     }
@@ -85,9 +93,11 @@ impl Header {
             ("note", self.note.clone()),
             ("version", self.version.clone()),
             ("model_sha256", self.model_sha256.clone()),
+            ("matcher_sha256", self.matcher_sha256.clone()),
             ("device", self.device.clone()),
             ("camera", self.camera.clone()),
             ("calibration", toml::to_string(&calibration)?),
+            ("framing", toml::to_string(&self.framing)?),
         ];
         Ok(mcap::records::Metadata {
             name: RECORD.into(),
@@ -109,9 +119,11 @@ impl Header {
             note: field("note")?,
             version: field("version")?,
             model_sha256: field("model_sha256")?,
+            matcher_sha256: field("matcher_sha256").unwrap_or_default(),
             device: field("device")?,
             camera: without_password(&field("camera")?),
             rig: Rig { calibrated, lens, mount, dynamics, limits },
+            framing: toml::from_str(&field("framing").unwrap_or_default()).context("its framing is damaged")?,
             search_retina,
         })
     }

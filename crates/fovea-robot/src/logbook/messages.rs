@@ -40,6 +40,23 @@ impl From<gaze::Motion> for Motion {
     }
 }
 
+impl From<&gaze::Track> for Track {
+    fn from(track: &gaze::Track) -> Self {
+        let geometry::Bounds { left, top, right, bottom } = track.bounds;
+        Self {
+            id: track.id,
+            bounds: Bounds { left, top, right, bottom },
+            seen: track.is_seen(),
+            unsure: track.sighted == gaze::Sighted::Unsure,
+            is_target: track.is_target,
+            bearing: track.bearing.into(),
+            width: track.size.width,
+            height: track.size.height,
+            velocity: track.velocity.over(1.0).into(),
+        }
+    }
+}
+
 impl From<&gaze::Decision> for Decision {
     fn from(decision: &gaze::Decision) -> Self {
         let fixations = decision.fixations.iter().map(|it| Fixation { x: it.at.x, y: it.at.y, radius: it.radius });
@@ -52,6 +69,10 @@ impl From<&gaze::Decision> for Decision {
             aim: decision.aim.motion.into(),
             fixations: fixations.collect(),
             held: decision.held,
+            followed: decision.followed,
+            seen: decision.is_seen(),
+            chosen: decision.chosen,
+            tracks: decision.tracks.iter().map(Track::from).collect(),
         }
     }
 }
@@ -73,6 +94,7 @@ impl Step {
             deciding: moment.deciding,
             delay: response.delay,
             taught: moment.lesson.is_some(),
+            choice: moment.choice.and_then(|choice| serde_json::to_string(&choice).ok()),
         }
     }
 

@@ -41,6 +41,6 @@ fn tile(Example { crop, at, radius, role }: &Example, number: u32) -> RgbImage {
     }
     let found = *role == Role::Target;
     let caption = &format!("{number}: {}", role.noun());
-    Overlay { size, likelihood: None, fixations: &[], answer: *at, found, caption }.draw(&mut tile);
+    Overlay { size, likelihood: None, fixations: &[], boxes: &[], answer: Some(*at), found, caption }.draw(&mut tile);
     tile
 }

@@ -7,8 +7,8 @@ use std::time::Instant;
 use anyhow::Result;
 use fovea_core::geometry::{MotorAngles, Time};
 use fovea_core::retina::{Fixation, Retina};
-use fovea_net::Net;
-use fovea_track::gaze::{Decision, Direction, Rig, Sight, State, Tracker, View};
+use fovea_net::{Net, matcher};
+use fovea_track::gaze::{Choice, Decision, Direction, Framing, Rig, Sight, State, Tracker, View};
 use fovea_track::search::Policy;
 use fovea_track::target::Target;
 use fovea_track::teach::{Lesson, ResolvedTarget};
@@ -26,15 +26,18 @@ pub struct Moment {
     pub frame: u64,
     pub sight: Sight<'static>,
     pub view: View,
+    /// Empty if there is none.
     pub target: String,
     /// What the target was taught from, unless it is built in.
     pub lesson: Option<Arc<Lesson>>,
     /// Whether the tracker began afresh with this frame.
     pub is_first: bool,
+    /// What the user chose just before this frame.
+    pub choice: Option<Choice>,
     pub decision: Decision,
     /// The search's latest fixations that are still in the picture, and then this frame's own.
     pub saccades: Vec<Fixation>,
-    /// The glimpse that best stands for the frame.
+    /// The glimpse or the crop that best stands for the frame.
     pub glimpse: Option<(Retina, Fixation)>,
     /// The seconds that the tracker took.
     pub deciding: f64,
@@ -57,6 +60,16 @@ impl Moment {
         self.decision.state == State::Tracking
     }
 
+    /// What is followed or looked for, in words.
+    pub fn subject(&self) -> &str {
+        let is_target = self.decision.track().map_or(!self.decision.chosen, |track| track.is_target);
+        match self.target.as_str() {
+            target if is_target && !target.is_empty() => target,
+            _ if self.decision.chosen => "your choice",
+            _ => "nothing",
+        }
+    }
+
     pub fn warning(&self) -> Option<Warning> {
         self.decision.held.then_some(Warning::HeadHeld)
     }
@@ -67,7 +80,11 @@ pub struct Perception {
     net: Arc<Net>,
     rig: Rig,
     policy: Policy,
+    framing: Framing,
     tracker: Tracker,
+    /// For the next frame.
+    choice: Option<Choice>,
+    pointed: Option<Direction>,
     lesson: Option<Arc<Lesson>>,
     is_fresh: bool,
     trail: VecDeque<(Time, Direction, Fixation)>,
@@ -77,7 +94,26 @@ impl Perception {
     pub fn new(net: Arc<Net>, resolved: impl Into<ResolvedTarget>, rig: Rig, policy: Policy) -> Result<Self> {
         let ResolvedTarget { target, lesson } = resolved.into();
         let tracker = Tracker::new(Arc::clone(&net), target, rig, &policy)?;
-        Ok(Self { net, rig, policy, tracker, lesson, is_fresh: true, trail: VecDeque::new() })
+        let (framing, trail) = (Framing::default(), VecDeque::new());
+        Ok(Self { net, rig, policy, framing, tracker, choice: None, pointed: None, lesson, is_fresh: true, trail })
+    }
+
+    pub fn with_framing(self, framing: Framing) -> Result<Self> {
+        Ok(Self { tracker: self.tracker.with_framing(framing)?, framing, ..self })
+    }
+
+    pub fn framing(&self) -> Framing {
+        self.framing
+    }
+
+    /// See [`Tracker::choose`].
+    pub fn choose(&mut self, choice: Choice) {
+        (self.choice, self.pointed) = (Some(choice), None);
+    }
+
+    /// Chooses what the next frame shows in a direction that is fixed to the base, however the head has turned.
+    pub fn point(&mut self, direction: Direction) {
+        (self.choice, self.pointed) = (None, Some(direction));
     }
 
     pub fn net(&self) -> &Arc<Net> {
@@ -102,7 +138,7 @@ impl Perception {
 
     /// Forgets everything, and looks for this target from the next frame.
     pub fn restart(&mut self, resolved: impl Into<ResolvedTarget>) -> Result<()> {
-        *self = Self::new(Arc::clone(&self.net), resolved, self.rig, self.policy)?;
+        *self = Self::new(Arc::clone(&self.net), resolved, self.rig, self.policy)?.with_framing(self.framing)?;
         Ok(())
     }
 
@@ -113,15 +149,17 @@ impl Perception {
         sight: Sight<'static>,
         respond: impl FnOnce(&Sight, &Decision) -> Response,
     ) -> Result<Moment> {
-        let began = Instant::now();
+        let (began, view) = (Instant::now(), self.rig.view(sight.picture.size(), sight.head.pose));
+        let pointed = self.pointed.take().and_then(|direction| view.pixel(direction));
+        let choice =
+            pointed.filter(|&at| view.lens.size.bounds().contains(at)).map(Choice::Place).or(self.choice.take());
+        choice.into_iter().for_each(|choice| self.tracker.choose(choice));
         let decision = self.tracker.step(&sight)?;
         let deciding = began.elapsed().as_secs_f64();
         let response = respond(&sight, &decision);
-        let glimpse = match decision.state {
-            State::Searching => Some(self.search_retina()).zip(decision.fixations.last().copied()),
-            State::Tracking => self.net.metadata().retinas.last().copied().zip(decision.fixations.first().copied()),
-        };
-        let view = self.rig.view(sight.picture.size(), sight.head.pose);
+        let crop = decision.crops.first().map(|crop| (matcher::retina(crop.side), crop.fixation()));
+        let glimpse = Some(self.search_retina()).zip(decision.fixations.last().copied());
+        let glimpse = if decision.state == State::Tracking { crop } else { glimpse.or(crop) };
         Ok(Moment {
             frame,
             view,
@@ -130,6 +168,7 @@ impl Perception {
             lesson: self.lesson.clone(),
             is_first: std::mem::take(&mut self.is_fresh),
             sight,
+            choice,
             decision,
             glimpse,
             deciding,

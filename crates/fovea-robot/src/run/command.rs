@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use fovea_track::gaze::{Choice, Direction};
 use fovea_track::teach::ResolvedTarget;
 
 use super::Action;
@@ -25,12 +26,18 @@ pub enum Command {
     End,
     /// Looks for another target from the next frame on.
     Target(Box<ResolvedTarget>),
+    /// Follows this from the next frame on, whatever the target.
+    Choose(Choice),
+    /// Likewise, whatever is in a direction that is fixed to the base.
+    Point(Direction),
     Trial(Action),
 }
 
 /// A command that the loop carries out.
 pub(super) enum Queued {
     Target(Box<ResolvedTarget>),
+    Choose(Choice),
+    Point(Direction),
     /// With a way to say why it was refused.
     Trial(Action, Sender<Result<()>>),
 }
@@ -64,6 +71,8 @@ impl Commander {
             ),
             Command::End => self.stop.ask(),
             Command::Target(resolved) => self.enqueue(Queued::Target(resolved))?,
+            Command::Choose(choice) => self.enqueue(Queued::Choose(choice))?,
+            Command::Point(direction) => self.enqueue(Queued::Point(direction))?,
             Command::Trial(action) => {
                 let (reply, answer) = crossbeam_channel::bounded(1);
                 self.enqueue(Queued::Trial(action, reply))?;

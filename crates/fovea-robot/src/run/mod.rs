@@ -124,6 +124,8 @@ impl<'a> Run<'a> {
                     task.interrupt("the target was changed", self)?;
                     self.perception.restart(*resolved)?;
                 }
+                Queued::Choose(choice) => self.perception.choose(choice),
+                Queued::Point(direction) => self.perception.point(direction),
                 // The sender may have given up.
                 Queued::Trial(action, reply) => _ = reply.send(task.act(action, self)?),
             }

@@ -17,7 +17,7 @@ use super::{file, lens_file, profiles};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Calibration {
-    /// The camera that it was made for, as [`camera::identity`] names it.
+    /// The camera that it was made for, as [`camera::CameraSettings::identity`] names it.
     pub camera: Option<String>,
     /// The head that it was made for, as [`fovea_io::head::HeadSettings::identity`] names it.
     pub head: Option<String>,

@@ -1,4 +1,4 @@
-//! What is remembered between runs: the camera, the head and their calibration, in one TOML file.
+//! What is remembered between runs: the camera, the head, their calibration and the framing, in one TOML file.
 
 mod calibration;
 mod document;
@@ -14,6 +14,7 @@ use anyhow::{Context, Result};
 use fovea_io::camera::{CameraSettings, without_password};
 use fovea_io::head::HeadSettings;
 use fovea_io::wrong_value::WrongValue;
+use fovea_track::gaze::Framing;
 use serde::{Deserialize, Serialize};
 
 pub use self::calibration::Calibration;
@@ -30,6 +31,12 @@ pub struct Settings {
     pub camera: CameraSettings,
     pub head: HeadSettings,
     pub calibration: Calibration,
+    #[serde(skip_serializing_if = "is_default")]
+    pub framing: Framing,
+}
+
+fn is_default(framing: &Framing) -> bool {
+    *framing == Framing::default()
 }
 
 impl Settings {
@@ -59,6 +66,7 @@ impl Stored for Settings {
     fn check(&self) -> Result<(), WrongValue> {
         self.camera.check().map_err(|wrong| wrong.under("camera"))?;
         self.head.check().map_err(|wrong| wrong.under("head"))?;
+        self.framing.check().map_err(|error| WrongValue { key: "framing".into(), reason: error.to_string() })?;
         self.calibration.check().map_err(|wrong| wrong.under("calibration"))
     }
 }

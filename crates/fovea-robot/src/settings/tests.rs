@@ -48,6 +48,7 @@ fn what_is_stored_reads_back() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("new/settings.toml");
     let stored = Settings {
+        framing: fovea_track::gaze::Framing { aim: Some(0.25), dead_band: Some(1.5), gentle: true },
         camera: CameraSettings {
             source: Some("a \"b\"\n[c]".into()),
             size: Some(Size::new(640, 480)),

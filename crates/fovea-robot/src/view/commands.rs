@@ -2,6 +2,8 @@
 
 use crate::run::{Action, Command, Commander};
 use anyhow::{Context, Result, bail, ensure};
+use fovea_track::gaze::{Choice, Track};
+use fovea_track::target::Target;
 use fovea_track::teach::{ResolvedTarget, Role};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -19,6 +21,9 @@ enum PageRequest {
     /// Likewise.
     Quit(u64),
     Target(String),
+    /// Follow what was tapped, with no name; and let go of it.
+    Follow(Tap),
+    Release,
     /// Keep the tapped frame, and send it without the overlay.
     Hold(Tap),
     /// Say what radius would be taken.
@@ -58,6 +63,8 @@ impl Controls {
                 ensure!(!self.is_target_fixed(), "the simulator's ground truth is for one target, so that one stays");
                 self.look_for(self.teaching.resolve(&name)?)?;
             }
+            PageRequest::Follow(tap) => self.follow(&tap)?,
+            PageRequest::Release => self.commander.send(Command::Choose(Choice::Release))?,
             PageRequest::Hold(tap) => {
                 return Ok(json!(jpeg_url(&jpeg(&preview(&self.teaching.hold(&tap)?.sight.picture))?)));
             }
@@ -72,12 +79,25 @@ impl Controls {
             PageRequest::Undo(number) => {
                 let (news, earlier_target) = self.teaching.undo(number)?;
                 log::info!("{news}");
-                self.look_for(self.teaching.resolve(&earlier_target).context(news.clone())?)?;
+                let none = earlier_target.is_empty().then(|| Ok(Target::none().into()));
+                self.look_for(none.unwrap_or_else(|| self.teaching.resolve(&earlier_target)).context(news.clone())?)?;
                 return Ok(json!({ "news": news }));
             }
             PageRequest::Trial(action) => self.act(action)?,
         }
         Ok(json!({}))
+    }
+
+    /// The tapped picture is a moment old, so a track is named by its id, and anything else by its direction.
+    fn follow(&self, tap: &Tap) -> Result<()> {
+        ensure!(self.status.get().series.is_none(), "in a trial the robot finds its target by itself");
+        let moment = self.teaching.hold(tap)?;
+        let at = tap.place(moment.sight.picture.size());
+        ensure!(moment.sight.picture.size().bounds().contains(at), "that place is outside the picture");
+        self.commander.send(match Track::at(&moment.decision.tracks, at) {
+            Some(track) => Command::Choose(Choice::Track(track.id)),
+            None => Command::Point(moment.view.direction(at)),
+        })
     }
 
     fn is_target_fixed(&self) -> bool {

@@ -17,6 +17,7 @@ use super::teaching::TapTeaching;
 use super::viewers::Viewers;
 use super::{SharedStatus, ViewAddress, address};
 use crate::overlay::{jpeg, jpeg_url};
+use crate::report::Tracks;
 use crate::robot::{Moment, lock};
 use crate::run::{Commander, Event, Sink};
 use crate::store::Store;
@@ -152,15 +153,18 @@ impl Routes {
     }
 }
 
-fn describe(Moment { frame, sight, target, decision, deciding, response, .. }: &Moment) -> Value {
+fn describe(moment @ Moment { frame, sight, target, decision, deciding, response, .. }: &Moment) -> Value {
     json!({
         "number": frame,
         "target": target,
+        "subject": moment.subject(),
         "state": decision.state,
+        "following": Tracks::new(moment).followed,
+    "chosen": decision.chosen,
+    "tracks": decision.tracks.len(),
         "probability": decision.probability,
         "pose": sight.head.pose,
         "bearing": decision.bearing,
-        "glimpses": decision.fixations.len(),
         "deciding": deciding,
         "delay": response.delay,
     })

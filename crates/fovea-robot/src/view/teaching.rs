@@ -36,6 +36,12 @@ pub(super) struct Tap {
     radius: Option<f32>,
 }
 
+impl Tap {
+    pub fn place(&self, Size { width, height }: Size) -> Pixel {
+        Pixel::new(self.at[0] * width as f32, self.at[1] * height as f32)
+    }
+}
+
 pub(super) struct TapTeaching {
     net: Arc<Net>,
     /// One thread of its own, so that the loop's glimpses never queue behind its work.
@@ -76,7 +82,7 @@ impl TapTeaching {
 
     /// Keeps the tapped frame for as long as the user needs to name the object.
     pub fn hold(&self, tap: &Tap) -> Result<Arc<Moment>> {
-        lock(&self.frames).hold(tap.frame).context("the robot no longer has that picture; cancel, and tap again")
+        lock(&self.frames).hold(tap.frame).context("the robot no longer has that picture; tap again")
     }
 
     /// The radius that teaching would take, as a share of the picture's width. Fails on a blank patch.
@@ -127,8 +133,7 @@ impl TapTeaching {
     /// The example, and its radius as a share of the picture's width.
     fn take(&self, tap: &Tap, role: Role) -> Result<(Example, f32)> {
         let picture = &self.hold(tap)?.sight.picture;
-        let Size { width, height } = picture.size();
-        let at = Pixel::new(tap.at[0] * width as f32, tap.at[1] * height as f32);
+        let (at, width) = (tap.place(picture.size()), picture.size().width);
         let radius = tap.radius.map(|share| share * width as f32);
         let subject = self.work(|net| Subject::find(net, picture, Some(at), radius))?;
         Ok((Example::cut(picture, subject, role)?, subject.radius / width as f32))

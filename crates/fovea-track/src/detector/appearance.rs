@@ -33,11 +33,6 @@ impl Appearance {
         products / lengths(embedding)
     }
 
-    /// Moves `share` of the way to `other`.
-    pub fn blend(&mut self, other: &Self, share: f32) {
-        *self = Self::unit(&self.0 * (1.0 - share) + &other.0 * share);
-    }
-
     fn unit(vector: Array1<f32>) -> Self {
         let length = vector.dot(&vector).sqrt().max(f32::MIN_POSITIVE);
         Self(vector / length)

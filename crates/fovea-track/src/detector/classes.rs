@@ -7,7 +7,7 @@ use fovea_net::{ScoreCalibration, Wanted};
 use ndarray::{Array2, ArrayView1, Axis};
 
 use super::likelihood::interpolate;
-use super::{Appearance, Detector, Glimpse, Input, MapDetector, class_log_odds};
+use super::{Detector, Glimpse, Input, MapDetector, class_log_odds};
 
 /// All such targets share it.
 const CALIBRATION: ScoreCalibration = ScoreCalibration { slope: 1.0, offset: 1.2, threshold: -1.2 };
@@ -49,15 +49,12 @@ impl Detector for ClassDetector {
         Ok(Glimpse { centred, ..Glimpse::new(log_odds, answer.embedding, retina, fixation) })
     }
 
-    fn close_up(&self, _radius: f32, size: Size) -> f32 {
-        size.long_side() * CLOSE_UP
+    fn is_person(&self) -> bool {
+        self.group.is_some_and(|group| group.is_person())
     }
 
-    fn follow(&self, input: Input, appearance: &Appearance, retina: Retina, fixation: Fixation) -> Result<Glimpse> {
-        match self.group {
-            Some(group) => group.glimpse(input, retina, fixation),
-            None => appearance.follow(input, retina, fixation),
-        }
+    fn close_up(&self, _radius: f32, size: Size) -> f32 {
+        size.long_side() * CLOSE_UP
     }
 }
 

@@ -6,7 +6,7 @@ use fovea_core::retina::{Fixation, Retina};
 use fovea_net::{Metadata, ScoreCalibration, Wanted};
 use ndarray::Axis;
 
-use super::{Appearance, Detector, Glimpse, Input};
+use super::{Detector, Glimpse, Input};
 
 /// For a map that its model gives no calibration.
 const UNCALIBRATED: ScoreCalibration = ScoreCalibration { slope: 1.0, offset: 0.0, threshold: 0.0 };
@@ -14,15 +14,28 @@ const UNCALIBRATED: ScoreCalibration = ScoreCalibration { slope: 1.0, offset: 0.
 /// A map judges best from near by. This is a share of the picture's long side.
 const CLOSE_UP: f32 = 0.2;
 
+const PERSON: &str = "person";
+
 #[derive(Clone, Copy, Debug)]
 pub struct MapDetector {
     pub channel: usize,
     calibration: ScoreCalibration,
+    is_person: bool,
 }
 
 impl MapDetector {
     pub fn new(channel: usize, model: &Metadata) -> Self {
-        Self { channel, calibration: model.calibration.get(&model.maps[channel]).copied().unwrap_or(UNCALIBRATED) }
+        let name = &model.maps[channel];
+        Self {
+            channel,
+            calibration: model.calibration.get(name).copied().unwrap_or(UNCALIBRATED),
+            is_person: name == PERSON,
+        }
+    }
+
+    /// `None` if the model has no map of people.
+    pub fn person(model: &Metadata) -> Option<Self> {
+        model.maps.iter().position(|map| map == PERSON).map(|channel| Self::new(channel, model))
     }
 }
 
@@ -36,11 +49,11 @@ impl Detector for MapDetector {
         Ok(Glimpse::new(answer.maps.index_axis(Axis(0), self.channel).to_owned(), answer.embedding, retina, fixation))
     }
 
-    fn close_up(&self, _radius: f32, size: Size) -> f32 {
-        size.long_side() * CLOSE_UP
+    fn is_person(&self) -> bool {
+        self.is_person
     }
 
-    fn follow(&self, input: Input, _: &Appearance, retina: Retina, fixation: Fixation) -> Result<Glimpse> {
-        self.glimpse(input, retina, fixation)
+    fn close_up(&self, _radius: f32, size: Size) -> f32 {
+        size.long_side() * CLOSE_UP
     }
 }

@@ -1,9 +1,10 @@
-//! Turns glimpses into evidence of one target. The search and the pursuit know a target only as a [`Detector`].
+//! Turns glimpses into evidence of one target. The search and the gaze know a target only as a [`Detector`].
 
 mod appearance;
 mod classes;
 mod likelihood;
 mod map;
+mod nothing;
 pub(crate) mod taught;
 
 use std::fmt::Debug;
@@ -19,10 +20,7 @@ pub use self::appearance::Appearance;
 pub use self::classes::ClassDetector;
 pub use self::likelihood::{LikelihoodMap, class_log_odds};
 pub use self::map::MapDetector;
-
-/// The cosine with a target's appearance that is even odds, and the log-odds for each unit beyond it.
-const ALIKE: f32 = 0.6;
-const LIKENESS: f32 = 12.0;
+pub(crate) use self::nothing::Nothing;
 
 /// Recognises one target. The same glimpse of the same picture must always give the same answer.
 pub trait Detector: Debug + Send + Sync {
@@ -40,14 +38,14 @@ pub trait Detector: Debug + Send + Sync {
         self.glimpse(input, retina, fixation)
     }
 
-    /// Where a found target has gone, through a retina too small to classify with. By default, by its `appearance`.
-    fn follow(&self, input: Input, appearance: &Appearance, retina: Retina, fixation: Fixation) -> Result<Glimpse> {
-        appearance.follow(input, retina, fixation)
-    }
-
     /// Places worth examining that are known without a glimpse, in no order.
     fn proposals(&self, _picture: &Picture) -> Result<Vec<Proposal>> {
         Ok(Vec::new())
+    }
+
+    /// Whether the target is a person. People stand close together, and are framed by the head.
+    fn is_person(&self) -> bool {
+        false
     }
 
     /// Whether its maps show only parts that other things share, so that nothing counts but a close-up which is
@@ -102,14 +100,6 @@ impl Glimpse {
     pub fn new(log_odds: Array2<f32>, embedding: Array3<f32>, retina: Retina, fixation: Fixation) -> Self {
         let map = LikelihoodMap { log_odds, fixation, octaves: retina.octaves };
         Self { centred: map.foveal(), map, embedding: Some(embedding).filter(|embedding| !embedding.is_empty()) }
-    }
-}
-
-impl Appearance {
-    fn follow(&self, input: Input, retina: Retina, fixation: Fixation) -> Result<Glimpse> {
-        let Answer { embedding, .. } =
-            Input { embedding: true, ..input }.answer(retina, fixation, Wanted::default())?;
-        Ok(Glimpse::new((self.likeness(embedding.view()) - ALIKE) * LIKENESS, embedding, retina, fixation))
     }
 }
 

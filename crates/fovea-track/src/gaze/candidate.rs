@@ -1,11 +1,13 @@
 //! Decides over several frames whether a thing is the target.
 
-use fovea_core::geometry::Time;
+use anyhow::Result;
+use fovea_core::geometry::{Bounds, Time};
 use fovea_core::retina::Fixation;
 use ndarray::aview1;
 
 use super::Direction;
 use super::observation::Observation;
+use super::tracks::Individual;
 use crate::detector::{Appearance, Glimpse, Spot};
 use crate::search::{Sighting, Tuning};
 
@@ -15,12 +17,12 @@ const RADII: [f32; 3] = [1.0, 1.5, 0.7];
 /// A thing that looks like the target.
 #[derive(Clone, Debug)]
 pub(super) struct Candidate {
-    /// Fixed to the scene.
-    pub direction: Direction,
+    /// The matcher follows it meanwhile, so it may move far between frames.
+    pub individual: Individual,
+    /// From the middle of its box to the place that is examined.
+    offset: nalgebra::Vector3<f64>,
     /// In pixels.
     pub radius: f32,
-    /// As of its last glimpse.
-    pub appearance: Option<Appearance>,
     /// Those of its glimpses.
     margins: Vec<f32>,
     failed_before: bool,
@@ -38,9 +40,15 @@ pub(super) enum Verdict {
 
 impl Candidate {
     /// One that `failed_before` needs every glimpse: with enough tries, a lookalike would pass a short test by luck.
-    pub fn new(spot: Spot, failed_before: bool, frame: &Observation) -> Self {
-        let (direction, first_seen) = (frame.steady.direction(spot.centre), frame.sight.time);
-        Self { direction, radius: spot.radius, appearance: None, margins: Vec::new(), failed_before, first_seen }
+    pub fn new(spot: Spot, bounds: Bounds, failed_before: bool, frame: &mut Observation) -> Result<Self> {
+        let (individual, first_seen) = (Individual::new(bounds, frame)?, frame.sight.time);
+        let offset = frame.steady.direction(spot.centre).0 - individual.direction(first_seen).0;
+        Ok(Self { individual, offset, radius: spot.radius, margins: Vec::new(), failed_before, first_seen })
+    }
+
+    /// Of the place that is examined, fixed to the scene.
+    pub fn direction(&self, now: Time) -> Direction {
+        Direction((self.individual.direction(now).0 + self.offset).normalize())
     }
 
     /// Its next glimpse: a variation on its `close_up`.
@@ -56,11 +64,11 @@ impl Candidate {
     /// Takes in a glimpse that was centred on it.
     pub fn record(&mut self, glimpse: &Glimpse, frame: &Observation, tuning: &Tuning) {
         self.margins.push(frame.eye.margin(glimpse.centred).min(tuning.plain));
-        self.appearance = Appearance::at_fixation(glimpse);
         // Its appearance would narrow a thing that is judged whole, glimpse by glimpse, to one part.
-        let appearance = self.appearance.as_ref().filter(|_| !frame.eye.detector.judges_whole());
-        let Sighting { centre, radius, .. } = Sighting::near_fixation(glimpse, self.radius, appearance);
-        (self.direction, self.radius) = (frame.steady.direction(frame.eye.size().bounds().nearest(centre)), radius);
+        let appearance = Appearance::at_fixation(glimpse).filter(|_| !frame.eye.detector.judges_whole());
+        let Sighting { centre, radius, .. } = Sighting::near_fixation(glimpse, self.radius, appearance.as_ref());
+        let direction = frame.steady.direction(frame.eye.size().bounds().nearest(centre));
+        (self.offset, self.radius) = (direction.0 - self.individual.direction(frame.sight.time).0, radius);
     }
 
     /// A sequential test. A real target looks like one at every radius and roll, and a lookalike only at some.

@@ -135,7 +135,15 @@ impl Interlock {
         base.forget_move();
         let pose = pose + axis.unit() * (probe * PROBE_SIDES[probes % PROBE_SIDES.len()]);
         let aim = Aim::resting(self.rig.reach().nearest(pose), sight.time);
-        Decision { state: State::Searching, probability: 0.0, aim, held: true, ..decision }
+        Decision {
+            state: State::Searching,
+            probability: 0.0,
+            aim,
+            followed: None,
+            tracks: Vec::new(),
+            held: true,
+            ..decision
+        }
     }
 
     /// While a picture that should have moved has not, each frame would send the head further. So it goes no further.

@@ -1,36 +1,43 @@
 //! Decides where the head should look. Nothing here touches a device or a clock.
 
 mod acquisition;
+mod attention;
 mod base;
 mod bearing_filter;
 mod candidate;
 mod flow;
+mod framing;
 mod interlock;
 mod lens;
 mod memory;
 mod motion;
 mod observation;
 mod pursuit;
+mod recheck;
 mod rig;
 mod scan;
 mod steering;
 #[cfg(test)]
 mod tests;
 mod tracker;
+mod tracks;
 mod view;
 mod wiring;
 
 pub use fovea_core::geometry::Dynamics;
 
+pub use self::attention::Choice;
 pub use self::base::{BaseMotion, Odometry};
 pub use self::bearing_filter::{BearingFilter, FilterGains};
 pub use self::flow::Thumbnail;
+pub use self::framing::Framing;
 pub use self::interlock::Interlock;
 pub use self::lens::{Distortion, Lens};
 pub use self::motion::{Motion, MotorMotion};
 pub use self::rig::{Mount, Rig};
 pub use self::steering::{Aim, Steering};
 pub use self::tracker::{Decision, Sight, State, Tracker};
+pub use self::tracks::{AngularSize, MOST_TRACKS, Sighted, Track};
 pub use self::view::{Direction, View, orientation};
 
 /// Seconds with no frame after which a camera counts as away, and what it last showed as unknown.

@@ -31,6 +31,11 @@ impl Observation<'_> {
         self.steady.pixel(direction).filter(|&at| self.view.lens.size.bounds().contains(at))
     }
 
+    /// The pose that faces a place in the picture.
+    pub fn facing(&self, at: Pixel) -> Pose {
+        self.view.direction(at).bearing_near(self.sight.head.pose)
+    }
+
     /// The pose that faces a direction of the scene.
     pub fn bearing(&self, direction: Direction) -> Pose {
         direction.turned(self.view.orientation * self.steady.orientation.inverse()).bearing_near(self.sight.head.pose)

@@ -1,13 +1,72 @@
 //! Where the head looks while it has no target.
 
-use fovea_core::geometry::{Pose, Reach};
+use fovea_core::geometry::{Pose, Reach, Time};
+
+use super::acquisition::Progress;
+use super::observation::Observation;
+use super::{Direction, Rig};
+
+/// Frames that search each stop of the scan before the head moves on.
+const FRAMES_A_STOP: usize = 16;
+
+/// The same for a stop that faces a doubtful candidate, which may yet turn or come closer.
+const FRAMES_A_DOUBT: usize = 90;
+
+/// Seconds for which a stop is awaited. A head that cannot reach it must not end the scan.
+const PATIENCE: f64 = 4.0;
 
 /// The share of the field of view from one stop to the next.
 const STRIDE: f64 = 0.7;
 
+/// Takes the head from stop to stop, as each is searched.
+#[derive(Clone, Debug)]
+pub(super) struct Scanner {
+    /// Where the head should be, and since when.
+    pub pose: Pose,
+    since: Time,
+    /// Frames that have searched this stop since the head came.
+    searched: usize,
+    /// Whether it faces a doubtful candidate, rather than being part of the scan.
+    faces_doubt: bool,
+    /// The best doubtful candidate of this stop, with its margin.
+    doubt: Option<(Direction, f32)>,
+    /// Planned when the head first moves on.
+    scan: Option<Scan>,
+}
+
+impl Scanner {
+    /// Looks first from `pose`, and for long if something `is_expected` there.
+    pub fn new(pose: Pose, is_expected: bool, now: Time) -> Self {
+        Self { pose, since: now, searched: 0, faces_doubt: is_expected, doubt: None, scan: None }
+    }
+
+    /// Once this stop is searched, turns the head to its doubtful candidate or else to the scan's next stop.
+    pub fn step(&mut self, frame: &Observation, progress: &Progress, is_busy: bool, rig: &Rig) {
+        let (now, field) = (frame.sight.time, frame.view.lens.field());
+        self.doubt = self.doubt.into_iter().chain(progress.doubt).max_by(|a, b| a.1.total_cmp(&b.1));
+        let is_on_its_way =
+            (frame.sight.head.pose - self.pose).magnitude() > field[1] / 10.0 && now - self.since < PATIENCE;
+        self.searched = if is_on_its_way { 0 } else { self.searched + usize::from(progress.explored) };
+        if self.searched < if self.faces_doubt { FRAMES_A_DOUBT } else { FRAMES_A_STOP } || is_busy {
+            return;
+        }
+        let doubt = self.doubt.take().filter(|_| !self.faces_doubt);
+        self.pose = match doubt {
+            Some((direction, _)) => rig.reach().nearest(frame.bearing(direction)),
+            None => {
+                // However the camera is rolled, it sees at least its shorter side along both axes.
+                let is_level = rig.mount.roll.to_radians().sin().abs() < 0.3;
+                let field = if is_level { field } else { [field[0].min(field[1]); 2] };
+                self.scan.get_or_insert_with(|| Scan::new(rig.reach(), field, self.pose)).advance()
+            }
+        };
+        (self.since, self.searched, self.faces_doubt) = (now, 0, doubt.is_some());
+    }
+}
+
 /// The stops that cover a head's reach, visited row by row and back again.
 #[derive(Clone, Debug)]
-pub(super) struct Scan {
+struct Scan {
     reach: Reach,
     /// Stops along pan and along tilt.
     counts: [usize; 2],

@@ -3,13 +3,14 @@
 use anyhow::Result;
 use fovea_core::geometry::Size;
 use fovea_core::retina::{Fixation, Retina};
+use fovea_net::matcher::{Crop, Features, Matcher};
 
 use super::Policy;
-use crate::detector::{Appearance, Detector, Glimpse, Input, Proposal, Spot};
+use crate::detector::{Detector, Glimpse, Input, Proposal, Spot};
 
 pub(crate) struct Eye<'a> {
     pub detector: &'a dyn Detector,
-    input: Input<'a>,
+    pub input: Input<'a>,
     /// The retina that searches, and the smallest.
     full: Retina,
     tiny: Retina,
@@ -17,12 +18,14 @@ pub(crate) struct Eye<'a> {
     proposals: Option<Vec<Proposal>>,
     /// One for each glimpse, in order.
     pub fixations: Vec<Fixation>,
+    /// One for each of the matcher's looks.
+    pub crops: Vec<Crop>,
 }
 
 impl<'a> Eye<'a> {
     pub fn new(detector: &'a dyn Detector, input: Input<'a>, policy: &Policy) -> Self {
         let (full, tiny) = (policy.retina(input.net), input.net.metadata().smallest_retina());
-        Self { detector, input, full, tiny, proposals: None, fixations: Vec::new() }
+        Self { detector, input, full, tiny, proposals: None, fixations: Vec::new(), crops: Vec::new() }
     }
 
     pub fn size(&self) -> Size {
@@ -45,10 +48,22 @@ impl<'a> Eye<'a> {
         self.detector.examine(self.input, self.full, fixation)
     }
 
-    /// See [`Detector::follow`].
-    pub fn follow(&mut self, appearance: &Appearance, fixation: Fixation) -> Result<Glimpse> {
-        self.fixations.push(fixation);
-        self.detector.follow(self.input, appearance, self.tiny, fixation)
+    pub fn matcher(&self) -> Result<&'a Matcher> {
+        self.input.net.matcher()
+    }
+
+    /// See [`Matcher::encode`].
+    pub fn encode(&mut self, crops: &[Crop]) -> Result<Vec<Features>> {
+        self.crops.extend(crops);
+        self.matcher()?.encode(self.input.picture, crops)
+    }
+
+    /// The same eye, for another kind of thing. Its glimpses are not listed.
+    pub fn for_kind<'b>(&self, detector: &'b dyn Detector) -> Eye<'b>
+    where
+        'a: 'b,
+    {
+        Eye { detector, proposals: None, fixations: Vec::new(), crops: Vec::new(), ..*self }
     }
 
     /// The fixation that examines the thing in `spot`.

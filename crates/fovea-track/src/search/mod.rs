@@ -2,9 +2,12 @@
 
 mod belief;
 mod classify;
+pub(crate) mod extent;
 mod eye;
 pub mod grid;
 mod locate;
+mod objects;
+mod peaks;
 mod policy;
 mod saccades;
 mod sighting;
@@ -13,6 +16,8 @@ pub(crate) use self::belief::{Belief, Evidence};
 pub use self::classify::classify;
 pub(crate) use self::eye::Eye;
 pub use self::locate::{Located, locate};
+pub use self::objects::{Object, objects};
+pub(crate) use self::peaks::peaks;
 pub use self::policy::{Policy, Tuning};
 pub(crate) use self::saccades::{Check, Search};
 pub use self::sighting::Sighting;

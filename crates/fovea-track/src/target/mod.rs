@@ -10,7 +10,7 @@ use fovea_net::Metadata;
 
 use self::names::{advice, describe, meanings};
 use self::wordnet::Synset;
-use crate::detector::{ClassDetector, Detector, MapDetector};
+use crate::detector::{ClassDetector, Detector, MapDetector, Nothing};
 
 /// The longest name, in characters. ImageNet's longest label has 121.
 const MAX_NAME: usize = 200;
@@ -38,6 +38,15 @@ impl Target {
     /// A target that any `detector` recognises.
     pub fn new(name: &str, detector: impl Detector + 'static) -> Self {
         Self { name: name.to_owned(), detector: Arc::new(detector), kind: None }
+    }
+
+    /// No target: a tracker then follows only what is chosen. Its name is empty.
+    pub fn none() -> Self {
+        Self::new("", Nothing)
+    }
+
+    pub fn is_none(&self) -> bool {
+        self.name.is_empty()
     }
 
     /// Takes a trained map's name, an ImageNet label, or a WordNet name or id, in any letter case.

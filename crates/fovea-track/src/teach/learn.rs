@@ -9,7 +9,8 @@ use rayon::prelude::*;
 
 use super::mask::Mask;
 use super::{Example, Role};
-use crate::detector::taught::{ExampleModel, GlimpseFeatures, PixelTemplate, TaughtDetector};
+use crate::detector::Spot;
+use crate::detector::taught::{ExampleModel, Figure, GlimpseFeatures, PixelTemplate, TaughtDetector};
 use crate::target::Target;
 
 /// Views of a thing, as the glimpse's radius and how far off its middle it is, both in the thing's radii.
@@ -50,5 +51,8 @@ fn study(net: &Net, example: &Example, views: usize) -> Result<ExampleModel> {
         Ok((view, covers))
     };
     let template = PixelTemplate::cut(&picture, middle, radius, |place| mask.share(place) > 0.6)?;
-    ExampleModel::new(&(0..views).into_par_iter().map(view).collect::<Result<Vec<_>>>()?, mask.colours(), template)
+    let views = (0..views).into_par_iter().map(view).collect::<Result<Vec<_>>>()?;
+    let mut model = ExampleModel::new(&views, mask.colours(), template)?;
+    model.figure = Figure::learn(net, &picture, Spot { centre: middle, radius })?;
+    Ok(model)
 }

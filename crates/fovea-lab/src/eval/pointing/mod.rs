@@ -11,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 use fovea_core::geometry::{Pixel, Size};
 use fovea_core::picture::Picture;
 use fovea_net::Net;
-use fovea_track::search::Located;
 use fovea_track::search::grid::{self, SIDE};
+use fovea_track::search::{self, Located, Policy};
 use fovea_track::target::Target;
 use ndarray::Array2;
 use serde::Serialize;
@@ -48,6 +48,9 @@ pub struct Trial {
     pub score: f32,
     pub glimpses: usize,
     pub ms: f64,
+    /// Of the answer's box with the nearest true one, if it was found in a photo that was not staged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overlap: Option<f32>,
     /// `None` where the photo lacks the target.
     #[serde(flatten)]
     pub judgement: Option<Judgement>,
@@ -118,6 +121,13 @@ impl Pointing<'_> {
         let located = (self.search)(&staged.picture, &target)?;
         let ms = 1e3 * start.elapsed().as_secs_f64();
         let judgement = truth.map(|truth| self.judge(&truth, sample.size, &staged, &target, &located)).transpose()?;
+        let boxes: Vec<_> = wanted.iter().filter_map(|object| object.bounds).collect();
+        let mut overlap = None;
+        if !boxes.is_empty() && scene.is_none() && self.staging.roll == 0.0 {
+            let answer = search::objects(self.net, &staged.picture, &target, &located, 1, &Policy::default())?;
+            overlap =
+                answer.iter().flat_map(|it| boxes.iter().map(|&bounds| it.bounds.overlap(bounds))).reduce(f32::max);
+        }
         Ok(Trial {
             photo: sample.photo.clone(),
             target: target.name,
@@ -126,6 +136,7 @@ impl Pointing<'_> {
             score: located.score,
             glimpses: located.fixations.len(),
             ms,
+            overlap,
             judgement,
             picture: staged.picture,
             located,

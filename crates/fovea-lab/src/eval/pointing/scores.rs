@@ -43,6 +43,9 @@ pub struct Scores {
     pub all: Row,
     /// Photos without the target in which it was found.
     pub false_alarms: Rate,
+    /// Of the answers that were found in photos with the target: those whose box overlaps a true one by half.
+    #[serde(default)]
+    pub boxes: Rate,
     /// Only those that the set has enough photos without the target to place.
     pub thresholds: Vec<Threshold>,
     /// What these photos say that the target's calibration should be, if there are enough of them.
@@ -72,6 +75,7 @@ pub(super) struct Tally {
     present: Vec<Outcome>,
     absent_scores: Vec<f32>,
     false_alarms: Rate,
+    boxes: Rate,
     glimpses: Mean,
     ms: Mean,
     heat: Heat,
@@ -84,6 +88,7 @@ impl Tally {
         let Trial { score, found, .. } = trial;
         self.glimpses.record(trial.glimpses as f64);
         self.ms.record(trial.ms);
+        trial.overlap.into_iter().for_each(|overlap| self.boxes.record(overlap >= 0.5));
         if let Some(judgement) = &trial.judgement {
             let super::Judgement { right, centred, centre_right, top1, .. } = *judgement;
             self.present.push(Outcome { score, found, right, centred, centre_right });
@@ -112,13 +117,14 @@ impl Tally {
             }
         };
         let (off_centre, centred, all) = (row(Some(false)), row(Some(true)), row(None));
-        let Self { false_alarms, glimpses, ms, heat, top1, names: [counted, not_counted], .. } = self;
+        let Self { false_alarms, boxes, glimpses, ms, heat, top1, names: [counted, not_counted], .. } = self;
         let [top1_central, top1_after_saccade] = top1;
         Scores {
             off_centre,
             centred,
             all,
             false_alarms,
+            boxes,
             thresholds,
             calibration,
             glimpses,
@@ -161,6 +167,7 @@ impl Scores {
         let (threshold, iou) = self.heat.peak_iou();
         let mut table = Table::default();
         table.row("false alarms", [self.false_alarms]);
+        table.row("boxes that overlap by half", [self.boxes]);
         if let Some(ScoreCalibration { slope, offset, threshold }) = self.calibration {
             table
                 .row("fitted calibration", [format!("slope {slope:.2}, offset {offset:.2}, threshold {threshold:.2}")]);

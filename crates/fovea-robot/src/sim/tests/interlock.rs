@@ -85,7 +85,20 @@ impl Run {
         self.filter.iter_mut().for_each(|filter| filter.update(bearing, ERROR, head.rate, time));
         let stop = Aim::resting(Pose::new([0.0, 35.0, 0.0, -35.0][self.frames as usize / 20 % 4], 0.0), time);
         let (state, aim) = self.filter.as_ref().map_or((State::Searching, stop), |it| (State::Tracking, it.aim()));
-        Decision { state, at, probability: 1.0, bearing, aim, fixations: Vec::new(), likelihood: None, held: false }
+        Decision {
+            state,
+            at,
+            probability: 1.0,
+            bearing,
+            aim,
+            followed: None,
+            chosen: false,
+            tracks: Vec::new(),
+            fixations: Vec::new(),
+            crops: Vec::new(),
+            likelihood: None,
+            held: false,
+        }
     }
 }
 

@@ -84,7 +84,7 @@ fn the_heads_own_saccade_does_not_lose_the_target() {
     run.skip(0.2);
     let decisions: Vec<_> = (0..30).map(|_| run.step()).collect();
     assert!(decisions.iter().all(|decision| decision.state == State::Tracking));
-    assert!(decisions.iter().map(|decision| decision.fixations.len()).sum::<usize>() <= 34, "one glimpse a frame");
+    assert!(decisions.iter().all(|decision| decision.followed == Some(1)));
     run.stays_on(1, 0.3);
 }
 
@@ -94,6 +94,29 @@ fn a_near_target_does_not_make_the_head_oscillate() {
     run.skip(2.0);
     let poses = run.stays_on(0, 2.0);
     assert!(poses.iter().all(|&pose| (pose - poses[0]).magnitude() < 3.0), "{poses:.1?}");
+}
+
+#[test]
+fn a_still_target_leaves_the_servos_still() {
+    for width in [10.0, 40.0] {
+        let mut run = Run::animal(vec![landscape(), cat(width, 8.0, -4.0, 0.0)]);
+        run.skip(3.0);
+        let poses = run.stays_on(1, 3.0);
+        assert!(poses.iter().all(|&pose| (pose - poses[0]).magnitude() < 0.01), "{width}°: {poses:.2?}");
+        run.closed.world.posters[1].path.start.pan += 0.3 * width;
+        run.skip(1.0);
+        assert!(run.closed.world.pose().pan - poses[0].pan > 0.2 * width, "{width}°");
+    }
+}
+
+#[test]
+fn a_gentle_head_gets_there_slowly() {
+    let mut run = Run::animal(vec![landscape(), cat(12.0, 22.0, 0.0, 0.0)]);
+    run.tracker = run.tracker.with_framing(Framing { gentle: true, ..Framing::default() }).unwrap();
+    let pans: Vec<_> = (0..60).map(|_| (run.step(), run.closed.world.pose().pan).1).collect();
+    let fastest = pans.windows(4).map(|pans| (pans[3] - pans[0]).abs() / (3.0 * FRAME_PERIOD)).fold(0.0, f64::max);
+    assert!((15.0..40.0).contains(&fastest), "{pans:.1?}");
+    run.stays_on(1, 0.3);
 }
 
 #[test]
@@ -155,7 +178,7 @@ fn after_a_loss_it_looks_ahead_and_then_scans_rather_than_parking() {
     run.stays_on(1, 0.5);
     let lost_at = run.closed.world.pose();
     run.closed.world.posters.pop();
-    run.skip(0.7);
+    run.skip(1.6);
     let ahead = run.step();
     assert!(ahead.state == State::Searching && ahead.aim.motion.pose.pan > lost_at.pan + 8.0, "{ahead:?}");
     let mut stops: Vec<_> = (0..100)

@@ -18,7 +18,9 @@ function heading() {
   if (isJudging()) return [`Judging: ${series.target}`];
   if (!frame) return [series?.phase === "ready" ? "Ready" : "Waiting for the camera"];
   if (series && series.phase !== "running") return [`Next: ${frame.target}`];
-  return frame.state === "tracking" ? [`Tracking ${frame.target}`, true] : [`Searching for ${frame.target}`];
+  const { subject, chosen, following: { seen, unsure } } = frame;
+  if (frame.state !== "tracking") return [frame.target || chosen ? `Searching for ${subject}` : "Tap what to follow"];
+  return seen ? [`Tracking ${subject}`, true] : [`${unsure ? "Unsure which is" : "Cannot see"} ${subject}`];
 }
 
 function subtitle() {
@@ -43,7 +45,8 @@ function showFigures() {
   figure("probability", frame?.probability, 2);
   figure("fps", fps, 1, " /s");
   figure("delay", frame && 1000 * (frame.delay ?? frame.deciding), 0, " ms");
-  figure("glimpses", frame?.glimpses, 0);
+  figure("tracks", frame?.tracks, 0);
+  $("choice").hidden = !frame?.chosen;
 }
 
 function showPictureAge() {
@@ -102,9 +105,11 @@ async function pollState() {
 async function showPictures({ name, frame, camera, retina }, time) {
   $("camera").src = camera;
   if (retina) $("retina").src = retina;
-  await $("camera").decode();
+  await Promise.all([$("camera").decode(), retina && $("retina").decode()]);
+  const isCrop = $("retina").naturalWidth === $("retina").naturalHeight;
+  write("sampled", isCrop ? "The crop in which the matcher looks" : "The retina's picture: rim at the top, fovea at the bottom");
   shown = { name, frame, camera, time };
-  $("frame").style.setProperty("--shape", $("camera").naturalWidth / $("camera").naturalHeight);
+  document.body.style.setProperty("--shape", $("camera").naturalWidth / $("camera").naturalHeight);
   $("frame").hidden = false;
   show();
 }
@@ -130,8 +135,12 @@ async function pollPictures() {
 $("camera").onpointerdown = () => touched = shown;
 $("camera").onclick = event => {
   if (showsFinalFrame()) markTarget(place(event));
-  else if (isLive() && !isJudging() && touched?.frame != null) hold(touched, place(event));
+  else if (isLive() && !isJudging() && touched?.frame != null) {
+    if (!state.series) press("The tap", { follow: { frame: touched.frame, at: place(event) } });
+    hold(touched, place(event));
+  }
 };
+$("release").onclick = () => press("Letting go", "release");
 setInterval(show, STATE_PERIOD);
 document.onvisibilitychange = show;
 listTaught();

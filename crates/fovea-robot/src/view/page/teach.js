@@ -37,7 +37,7 @@ async function listTaught() {
   $("names").replaceChildren(...names.map(name => new Option(name, name)));
 }
 
-// Freezes the tapped picture here, and has the robot keep that very frame.
+// Shows the tapped picture beside the live one, and has the robot keep that very frame.
 async function hold({ frame, camera }, at) {
   $("still").src = camera;
   $("new-name").value = "";

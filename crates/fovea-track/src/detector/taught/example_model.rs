@@ -5,7 +5,7 @@ use fovea_net::probability;
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 
 use super::features::unit;
-use super::{Cell, GlimpseFeatures, Histogram, PixelTemplate};
+use super::{Cell, Figure, GlimpseFeatures, Histogram, PixelTemplate};
 
 /// The cells' features that are kept to stand for a thing's parts.
 const PARTS: usize = 32;
@@ -42,6 +42,8 @@ pub struct ExampleModel {
     gists: Array2<f32>,
     pub(super) colours: Histogram,
     pub(super) template: PixelTemplate,
+    /// If it is a person.
+    pub figure: Option<Figure>,
 }
 
 impl ExampleModel {
@@ -67,7 +69,15 @@ impl ExampleModel {
         let gists: Vec<_> = views.iter().map(|(view, _)| view.gist()).collect();
         let gists = ndarray::stack(Axis(0), &Vec::from_iter(gists.iter().map(|gist| gist.view())))?;
         let sameness = sum.dot(&sum).sqrt();
-        Ok(Self { parts: ndarray::stack(Axis(0), &parts)?, mean: unit(sum), sameness, gists, colours, template })
+        Ok(Self {
+            parts: ndarray::stack(Axis(0), &parts)?,
+            mean: unit(sum),
+            sameness,
+            gists,
+            colours,
+            template,
+            figure: None,
+        })
     }
 
     /// How much each cell is like some part of the thing. A colour tells more the rarer it is in the `scene`.

@@ -3,6 +3,7 @@
 mod colour;
 mod example_model;
 mod features;
+mod figure;
 mod patches;
 mod pixel_template;
 
@@ -17,6 +18,7 @@ pub use self::colour::{Colour, Histogram};
 pub use self::example_model::ExampleModel;
 use self::example_model::membership;
 pub use self::features::{Cell, GlimpseFeatures};
+pub use self::figure::Figure;
 pub use self::pixel_template::PixelTemplate;
 use super::{Detector, Glimpse, Input, Proposal};
 
@@ -40,6 +42,9 @@ const CHANCE_FIT: f32 = 0.4;
 
 /// Below this verdict no markings could save a thing, so they are not compared.
 const HOPELESS: f32 = -MARKINGS * (1.0 - CHANCE_FIT);
+
+/// Below this verdict the matcher is not asked whether a person is the taught one: it can only lower it.
+const UNLIKELY: f32 = -2.0;
 
 /// A thing must match the target better than a counter-example, by these log-odds. The rest counts so many times.
 const LEAST_LEAD: f32 = 0.5;
@@ -69,13 +74,17 @@ impl Detector for TaughtDetector {
     fn examine(&self, input: Input, retina: Retina, fixation: Fixation) -> Result<Glimpse> {
         let seen = GlimpseFeatures::take(input.net, input.picture, retina, fixation)?;
         let comparison = self.compare(&seen);
-        let (map, centred) = (comparison.map(), comparison.verdict(input.picture, fixation.radius / FITTED)?);
+        let (map, centred) = (comparison.map(), comparison.verdict(input, fixation.radius / FITTED)?);
         Ok(Glimpse { centred, ..Glimpse::new(map, seen.answer.embedding, retina, fixation) })
     }
 
     /// The patches that have the target's colours.
     fn proposals(&self, picture: &Picture) -> Result<Vec<Proposal>> {
         patches::patches(picture, &Histogram::mean(self.models.iter().map(|model| &model.colours)))
+    }
+
+    fn is_person(&self) -> bool {
+        self.models.iter().any(|model| model.figure.is_some())
     }
 
     fn judges_whole(&self) -> bool {
@@ -118,15 +127,22 @@ impl Comparison<'_> {
     }
 
     /// The log-odds that the thing at the fixation, of about `radius` pixels, is the target, taken whole.
-    fn verdict(&self, picture: &Picture, radius: f32) -> Result<f32> {
+    fn verdict(&self, input: Input, radius: f32) -> Result<f32> {
         let best_of = |models: &[(&ExampleModel, Array1<f32>)]| {
             let verdicts = models.iter().map(|(model, cells)| (model, model.verdict(self.seen, cells.view(), radius)));
             let Some((model, verdict)) = verdicts.max_by(|a, b| a.1.total_cmp(&b.1)) else {
                 return anyhow::Ok(f32::MIN);
             };
-            let fit =
-                if verdict > HOPELESS { model.template.fit(picture, self.seen.fixation.at, radius)? } else { 0.0 };
-            Ok(verdict + MARKINGS * (fit - CHANCE_FIT).max(0.0))
+            let fit = if verdict > HOPELESS {
+                model.template.fit(input.picture, self.seen.fixation.at, radius)?
+            } else {
+                0.0
+            };
+            let verdict = verdict + MARKINGS * (fit - CHANCE_FIT).max(0.0);
+            match model.figure.as_ref().filter(|_| verdict > UNLIKELY) {
+                Some(figure) => Ok(figure.verdict(input, self.seen.fixation.at, radius)?.min(verdict)),
+                None => Ok(verdict),
+            }
         };
         let (verdict, rival) = (best_of(&self.models)?, best_of(&self.counters)?);
         let shares = membership(self.seen, self.nearest.view(), radius);

@@ -1,4 +1,7 @@
-//! Turns a ResNet's weights into a model. Its depth, its kind of block and its head follow from the weights' names.
+//! Turns a ResNet's weights into a model or a matcher. Its depth, its kind of block and its head follow from the weights' names.
+
+#[cfg(feature = "libtorch")]
+pub mod matcher;
 
 use std::path::Path;
 
@@ -37,7 +40,7 @@ fn to_onnx(weights: &Weights, padding: Padding, metadata: &Metadata) -> Result<V
         ensure!(maps == metadata.maps.len(), "the weights have {maps} maps, not {}", metadata.maps.len());
         net.head(Output::Embedding, &cells)?;
     }
-    net.graph.finish(metadata)
+    Ok(net.graph.finish(metadata.properties()?))
 }
 
 struct ResNet<'a> {

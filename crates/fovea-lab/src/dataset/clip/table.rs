@@ -1,27 +1,12 @@
-//! A folder of frames, with the target's box for each in a CSV file.
-
-use std::path::{Path, PathBuf};
+//! Our own form of a clip's truth: a CSV file with a header, and a row for each frame that has a box.
 
 use anyhow::{Context, Result, ensure};
 use fovea_core::geometry::Bounds;
 
-use super::files;
-
 const COLUMNS: [&str; 5] = ["frame", "xmin", "ymin", "xmax", "ymax"];
 
-/// Reads `NAME.csv`, whose rows name frames of the folder `NAME` beside it. `path` is either of the two.
-pub fn clip(path: &Path) -> Result<Vec<(PathBuf, Bounds)>> {
-    let (folder, table) = if path.is_dir() {
-        (path.to_owned(), path.with_added_extension("csv"))
-    } else {
-        (path.with_extension(""), path.to_owned())
-    };
-    let rows =
-        files::text(&table).and_then(|text| rows(&text)).with_context(|| format!("cannot read {}", table.display()))?;
-    Ok(rows.into_iter().map(|(name, bounds)| (folder.join(name), bounds)).collect())
-}
-
-fn rows(text: &str) -> Result<Vec<(String, Bounds)>> {
+/// Each frame, by its name or its number, with its box.
+pub(super) fn rows(text: &str) -> Result<Vec<(String, Bounds)>> {
     let no_header = || format!("it has no header with the columns {}", COLUMNS.join(", "));
     let header = text.lines().find(|line| line.to_lowercase().contains("xmin")).with_context(no_header)?;
     let delimiter = [b'\t', b';'].into_iter().find(|&byte| header.as_bytes().contains(&byte)).unwrap_or(b',');
