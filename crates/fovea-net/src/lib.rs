@@ -1,4 +1,4 @@
-//! Answers what is at a fixation, where targets lie in its glimpse, and where one individual has gone.
+//! Answers what is at a fixation, where targets lie in its glimpse, what a candidate is, and where one individual has gone.
 
 mod answer;
 #[cfg_attr(not(feature = "cuda"), path = "without_cuda.rs")]
@@ -13,6 +13,7 @@ mod program;
 mod runner;
 #[cfg(all(test, feature = "builtin-model", feature = "tract"))]
 mod tests;
+pub mod verifier;
 
 use std::sync::OnceLock;
 
@@ -26,6 +27,7 @@ pub use self::int8::Kernel;
 use self::matcher::{Matcher, MatcherModel};
 pub use self::model::{Metadata, Model, ScoreCalibration, probability};
 use self::runner::Runner;
+use self::verifier::{Verifier, VerifierModel};
 
 /// The samples along each side of a ResNet's coarsest cell. A retina is a whole number of them.
 const COARSEST_CELL: usize = 32;
@@ -45,23 +47,28 @@ pub enum Device {
     Cuda,
 }
 
-/// A model and a matcher on a device. Any number of threads may look through it at once.
+/// A model, a matcher and a verifier on a device. Any number of threads may look through it at once.
 pub struct Net {
     model: Model,
     runner: Runner,
-    /// The built-in one is loaded when it is first wanted.
+    /// The built-in ones are loaded when they are first wanted.
     matcher: OnceLock<Matcher>,
+    verifier: OnceLock<Verifier>,
 }
 
 impl Net {
     pub fn new(model: Model, device: Device) -> Result<Self> {
         let runner = Runner::new(model.source.clone(), device, model.metadata().smallest_retina())?;
-        Ok(Self { model, runner, matcher: OnceLock::new() })
+        Ok(Self::on(model, runner))
+    }
+
+    fn on(model: Model, runner: Runner) -> Self {
+        Self { model, runner, matcher: OnceLock::new(), verifier: OnceLock::new() }
     }
 
     /// As [`Device::Cpu`], on a given instruction set. All of them give the same answers.
     pub fn with_kernel(model: Model, kernel: Kernel) -> Result<Self> {
-        Ok(Self { runner: Runner::with_kernel(model.source.clone(), kernel)?, model, matcher: OnceLock::new() })
+        Runner::with_kernel(model.source.clone(), kernel).map(|runner| Self::on(model, runner))
     }
 
     /// The same net, with another matcher than the built-in one.
@@ -71,11 +78,17 @@ impl Net {
 
     /// What follows an individual from frame to frame.
     pub fn matcher(&self) -> Result<&Matcher> {
-        if let Some(matcher) = self.matcher.get() {
-            return Ok(matcher);
-        }
-        let matcher = Matcher::new(MatcherModel::builtin()?, self.runner.device())?;
-        Ok(self.matcher.get_or_init(|| matcher))
+        get_or_make(&self.matcher, || Matcher::new(MatcherModel::builtin()?, self.runner.device()))
+    }
+
+    /// The same net, with another verifier than the built-in one.
+    pub fn with_verifier(self, verifier: VerifierModel) -> Result<Self> {
+        Ok(Self { verifier: Verifier::new(verifier, self.runner.device())?.into(), ..self })
+    }
+
+    /// What judges the things that the search proposes.
+    pub fn verifier(&self) -> Result<&Verifier> {
+        get_or_make(&self.verifier, || Verifier::new(VerifierModel::builtin()?, self.runner.device()))
     }
 
     pub fn model(&self) -> &Model {
@@ -153,5 +166,12 @@ impl Net {
         let alike = |own: &Retina| own.grid.is_cartesian() == grid.is_cartesian();
         ensure!(self.metadata().retinas.iter().any(alike), "this model was not made for a {grid:?} retina");
         Ok(())
+    }
+}
+
+fn get_or_make<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(made) => Ok(made),
+        None => make().map(|made| cell.get_or_init(|| made)),
     }
 }

@@ -33,6 +33,12 @@ impl ScoreCalibration {
     pub fn probability(self, score: f32) -> f32 {
         probability(self.slope * score + self.offset)
     }
+
+    /// With its threshold at a probability.
+    pub fn found_above(self, probability: f32) -> Result<Self> {
+        ensure!(probability > 0.0 && probability < 1.0, "a threshold is above 0 and below 1, not {probability}");
+        Ok(Self { threshold: ((probability / (1.0 - probability)).ln() - self.offset) / self.slope, ..self })
+    }
 }
 
 pub fn probability(log_odds: f32) -> f32 {
@@ -142,4 +148,14 @@ pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
     ensure!(file.is_file(), "it is not a file");
     ensure!(file.len() <= MAX_BYTES, "it has {} bytes, and the limit is 1 GiB", file.len());
     Ok(std::fs::read(path)?)
+}
+
+/// Fails unless a file has the `key` of its `kind` of model, with a version up to the `newest`.
+pub(super) fn check_format(properties: &[onnx::Property], (key, newest): (&str, u32), kind: &str) -> Result<()> {
+    let format = properties.iter().find(|property| property.key == key);
+    let format = format
+        .with_context(|| format!("it is another kind of model, or is cut short; `fovea-train {kind}` makes one"))?;
+    let format: u32 = format.value.parse().context("its format version is not a number")?;
+    ensure!(format <= newest, "it has format version {format}, and this build reads {newest}; update fovea-edge");
+    Ok(())
 }

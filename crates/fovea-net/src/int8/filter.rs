@@ -19,10 +19,10 @@ pub(super) const PANEL: usize = 16;
 pub(super) const BURST: usize = 8;
 
 /// The most that the positive weights of one 16-bit sum may add up to, and likewise the negative ones.
-const BUDGET: usize = i16::MAX as usize / TOP_LEVEL as usize;
+pub(super) const BUDGET: usize = i16::MAX as usize / TOP_LEVEL as usize;
 
 /// Adding this to a small float leaves the nearest integer in the low bits.
-pub(super) const ROUNDER: f32 = 12_582_912.0;
+pub(crate) const ROUNDER: f32 = 12_582_912.0;
 
 /// The share of a weight's rounding error that its neighbour makes up for, since neighbouring inputs are alike.
 const CARRY: f32 = 0.8;
@@ -80,6 +80,32 @@ impl Packed {
     }
 }
 
+/// The smallest steps that keep every weight in 8 bits and every burst in 16, with 1 to spare for each rounding.
+#[inline(always)]
+pub(super) fn steps(weights: &[Lanes], row: usize) -> Lanes {
+    let (mut largest, mut heaviest) = ([f32::MIN_POSITIVE; PANEL], [0.0; PANEL]);
+    for row in weights.as_chunks::<4>().0.chunks(row) {
+        for burst in row.chunks(BURST) {
+            for pair in [0, 2] {
+                let (mut net, mut gross) = ([0.0; PANEL], [0.0; PANEL]);
+                for quad in burst {
+                    for lane in 0..PANEL {
+                        let (a, b) = (quad[pair][lane], quad[pair + 1][lane]);
+                        net[lane] += a + b;
+                        gross[lane] += a.abs() + b.abs();
+                        largest[lane] = larger(largest[lane], larger(a.abs(), b.abs()));
+                    }
+                }
+                for lane in 0..PANEL {
+                    heaviest[lane] = larger(heaviest[lane], (gross[lane] + net[lane].abs()) / 2.0);
+                }
+            }
+        }
+    }
+    let budget = (BUDGET - 2 * BURST) as f32;
+    std::array::from_fn(|lane| (largest[lane] / 126.0).max(heaviest[lane] / budget).max(1e-20))
+}
+
 struct Packer<'a> {
     filter: &'a Filter,
     row: usize,
@@ -102,35 +128,9 @@ impl Packer<'_> {
         halves.as_flattened().convert_to_f32_slice(weights.as_flattened_mut());
     }
 
-    /// The smallest steps that keep every weight in 8 bits and every burst in 16, with 1 to spare for each rounding.
-    #[inline(always)]
-    fn steps(&self, weights: &[Lanes]) -> Lanes {
-        let (mut largest, mut heaviest) = ([f32::MIN_POSITIVE; PANEL], [0.0; PANEL]);
-        for row in weights.as_chunks::<4>().0.chunks(self.row) {
-            for burst in row.chunks(BURST) {
-                for pair in [0, 2] {
-                    let (mut net, mut gross) = ([0.0; PANEL], [0.0; PANEL]);
-                    for quad in burst {
-                        for lane in 0..PANEL {
-                            let (a, b) = (quad[pair][lane], quad[pair + 1][lane]);
-                            net[lane] += a + b;
-                            gross[lane] += a.abs() + b.abs();
-                            largest[lane] = larger(largest[lane], larger(a.abs(), b.abs()));
-                        }
-                    }
-                    for lane in 0..PANEL {
-                        heaviest[lane] = larger(heaviest[lane], (gross[lane] + net[lane].abs()) / 2.0);
-                    }
-                }
-            }
-        }
-        let budget = (BUDGET - 2 * BURST) as f32;
-        std::array::from_fn(|lane| (largest[lane] / 126.0).max(heaviest[lane] / budget).max(1e-20))
-    }
-
     #[inline(always)]
     fn round(&self, panel: usize, weights: &mut [Lanes], quads: &mut [Quad]) -> Scaling {
-        let step = self.steps(weights);
+        let step = steps(weights, self.row);
         let gain = step.map(f32::recip);
         let (mut error, mut total) = ([0.0; PANEL], [0.0; PANEL]);
         for &place in &self.places {

@@ -7,6 +7,7 @@ mod conv;
 mod filter;
 mod kernel;
 mod layers;
+mod linear;
 mod tensor;
 #[cfg(test)]
 mod tests;
@@ -21,8 +22,11 @@ use self::conv::Convolution;
 use self::filter::Packed;
 pub use self::kernel::Kernel;
 use self::layers::Strip;
+pub(crate) use self::linear::Linear;
+pub use self::linear::RoundedWeights;
 use self::tensor::{Border, Floats, Layout, Levels, Scale, Span};
 use self::threads::{Rest, ThreadTeam};
+pub(crate) use self::{filter::ROUNDER, tensor::larger};
 use super::program::{Conv, GLIMPSE, Operation, Program, Shape, Step, Value};
 use super::{Answer, Wanted};
 

@@ -23,7 +23,7 @@ pub(super) struct Block(pub [f32; BLOCK]);
 
 /// Unlike `f32::max`, this is one instruction.
 #[inline(always)]
-pub(super) fn larger(a: f32, b: f32) -> f32 {
+pub(crate) fn larger(a: f32, b: f32) -> f32 {
     if cfg!(target_arch = "aarch64") {
         a.max(b)
     } else if a > b {
@@ -116,7 +116,7 @@ impl Scale {
     }
 
     #[inline(always)]
-    fn level(self, value: f32) -> u8 {
+    pub fn level(self, value: f32) -> u8 {
         (value * self.step.recip() + (ROUNDER + f32::from(self.zero))).to_bits() as u8
     }
 }

@@ -38,12 +38,9 @@ impl MatcherModel {
     }
 
     pub fn from_bytes(bytes: impl Into<Bytes>) -> Result<Self> {
-        let (file, (key, newest)) = (bytes.into(), FORMAT);
+        let file = bytes.into();
         let (graph, properties) = onnx::File::parse(&file)?;
-        let format = properties.iter().find(|property| property.key == key);
-        let format = format.context("it is another kind of model, or is cut short; `fovea-train matcher` makes one")?;
-        let format: u32 = format.value.parse().context("its format version is not a number")?;
-        ensure!(format <= newest, "it has format version {format}, and this build reads {newest}; update fovea-edge");
+        model::check_format(&properties, FORMAT, "matcher")?;
         let source = |outputs: &[Output]| {
             let graph = graph.before(outputs);
             ensure!(

@@ -97,7 +97,7 @@ impl Kernel {
         }
     }
 
-    pub(super) fn check(self) -> Result<()> {
+    pub(crate) fn check(self) -> Result<()> {
         ensure!(self.runs_here(), "this processor does not have {}", self.name());
         Ok(())
     }
@@ -146,7 +146,7 @@ impl Kernel {
 
     /// Lets the compiler use this kernel's vectors for plain loops. `work` and what it calls must be always inlined.
     #[inline(always)]
-    pub(super) fn vectorised<T>(self, work: impl FnOnce() -> T) -> T {
+    pub(crate) fn vectorised<T>(self, work: impl FnOnce() -> T) -> T {
         match self {
             // SAFETY: the processor has the instructions.
             #[cfg(target_arch = "x86_64")]
