@@ -10,11 +10,11 @@ use fovea_net::{Net, ScoreCalibration};
 use fovea_track::search::{self, Policy};
 use fovea_track::target::Target;
 
-/// As `eval pointing` measures it. `animals` names those that WordNet's table lacks.
+/// As `eval pointing` measures it, but of the search alone. `animals` names those that WordNet's table lacks.
 pub fn pointing(net: &Net, target: &Target, dataset: &Dataset, animals: &[String]) -> Result<Scores> {
     let pointing = Pointing {
         net,
-        search: &|picture, target| search::locate(net, picture, target, &Policy::default()),
+        search: &|picture, target| search::locate_unverified(net, picture, target, &Policy::default()),
         target: Some(target),
         also: if target.name == "animal" { animals } else { &[] },
         mask: Mask::Boxes,
@@ -71,7 +71,7 @@ mod tests {
         let fitted = fit(&net, Some(&Dataset::open(set.path(), None).unwrap()), &["tiddles".into()]).unwrap();
         let cat = fovea_io::photo::open(&set.path().join("images/0.jpg")).unwrap();
         let animal = Target::resolve("animal", net.metadata()).unwrap();
-        let score = search::locate(&net, &cat, &animal, &Policy::default()).unwrap().score;
+        let score = search::locate_unverified(&net, &cat, &animal, &Policy::default()).unwrap().score;
         assert_eq!(Vec::from_iter(fitted.iter().map(|(map, fit)| (map.as_str(), fit.threshold))), [("animal", score)]);
         assert!(fit(&net, None, &[]).unwrap().is_empty());
     }

@@ -86,7 +86,7 @@ pub fn maps() -> Vec<String> {
 }
 
 /// The WordNet id of each of ImageNet's classes, in the order of the logits.
-fn imagenet_classes() -> Vec<String> {
+pub fn imagenet_classes() -> Vec<String> {
     let class = |line: &str| {
         let mut fields = line.split('\t');
         let id = fields.next()?.to_owned();
@@ -95,7 +95,7 @@ fn imagenet_classes() -> Vec<String> {
     WORDNET.lines().filter_map(class).collect::<BTreeMap<_, _>>().into_values().collect()
 }
 
-fn read_calibration(path: &Path) -> Result<BTreeMap<String, ScoreCalibration>> {
+pub fn read_calibration(path: &Path) -> Result<BTreeMap<String, ScoreCalibration>> {
     let read = || anyhow::Ok(serde_json::from_str(&text::read(path, MAX_CALIBRATION_MIB)?)?);
     read().with_context(|| format!("cannot read the calibration {}", path.display()))
 }

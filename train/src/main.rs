@@ -6,8 +6,10 @@ mod export;
 mod files;
 mod import;
 mod onnx;
+mod photos;
 #[cfg(feature = "libtorch")]
 mod torch;
+mod verifier;
 mod weights;
 
 use std::io::Write;
@@ -23,6 +25,8 @@ enum Command {
     Import(import::Import),
     /// Turn a training run's checkpoint into a model
     Export(checkpoint::Export),
+    /// Mine the search's mistakes in your photos, and fit the verifier's heads on them
+    Verifier(verifier::Train),
     #[cfg(feature = "libtorch")]
     #[command(flatten)]
     Training(Box<torch::Command>),
@@ -33,6 +37,7 @@ impl Command {
         match self {
             Self::Import(import) => import.run(),
             Self::Export(export) => export.run(),
+            Self::Verifier(train) => train.run(),
             #[cfg(feature = "libtorch")]
             Self::Training(command) => command.run(),
         }

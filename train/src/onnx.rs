@@ -1,4 +1,4 @@
-//! Writes the ONNX operators that a ResNet is made of. Values are known by their names.
+//! Writes the ONNX operators that a ResNet is made of, and any other by its name. Values are known by their names.
 
 use anyhow::{Result, ensure};
 use fovea_net::Output;
@@ -45,6 +45,13 @@ impl Graph {
     pub fn new(padding: Padding) -> Self {
         let input = vec![port(GLIMPSE, [named("batch"), fixed(3), named("rings"), named("wedges")])];
         Self { graph: pb::GraphProto { name: "fovea".into(), input, ..Default::default() }, padding }
+    }
+
+    /// For one [`GLIMPSE`] of a fixed side.
+    pub fn square(side: usize) -> Self {
+        let mut graph = Self::new(Padding::Zeros);
+        graph.graph.input = vec![port(GLIMPSE, [1, 3, side, side].map(fixed))];
+        graph
     }
 
     /// Adds an input beside [`GLIMPSE`].
@@ -110,6 +117,12 @@ impl Graph {
         self.graph.output.push(port(output.name(), shape));
     }
 
+    /// Makes one row of values an output.
+    pub fn output_row(&mut self, output: Output, value: &str, length: usize) {
+        self.named_node(output.name().into(), "Identity", &[value], []);
+        self.graph.output.push(port(output.name(), [1, length].map(fixed)));
+    }
+
     /// The whole file.
     pub fn finish(self, properties: impl IntoIterator<Item = (&'static str, String)>) -> Vec<u8> {
         let entry = |(key, value): (&str, String)| pb::StringStringEntryProto { key: key.into(), value };
@@ -145,7 +158,7 @@ impl Graph {
         self.node("Concat", &[&last, input, &first], [integer("axis", WEDGE_AXIS)])
     }
 
-    fn index(&mut self, value: i64) -> String {
+    pub fn index(&mut self, value: i64) -> String {
         let name = format!("index{value:+}");
         if self.graph.initializer.iter().any(|tensor| tensor.name == name) {
             return name;
@@ -153,7 +166,7 @@ impl Graph {
         self.constant(name, DataType::Int64, &[1], value.to_le_bytes())
     }
 
-    fn constant(
+    pub fn constant(
         &mut self,
         name: String,
         kind: DataType,
@@ -170,7 +183,7 @@ impl Graph {
         name
     }
 
-    fn node(&mut self, operator: &str, inputs: &[&str], attributes: impl Into<Vec<AttributeProto>>) -> String {
+    pub fn node(&mut self, operator: &str, inputs: &[&str], attributes: impl Into<Vec<AttributeProto>>) -> String {
         let name = format!("{operator}{}", self.graph.node.len());
         self.named_node(name.clone(), operator, inputs, attributes);
         name
@@ -194,15 +207,15 @@ impl Graph {
     }
 }
 
-fn attribute(name: &str, kind: AttributeType) -> AttributeProto {
+pub fn attribute(name: &str, kind: AttributeType) -> AttributeProto {
     AttributeProto { name: name.into(), r#type: kind as i32, ..Default::default() }
 }
 
-fn integer(name: &str, value: i64) -> AttributeProto {
+pub fn integer(name: &str, value: i64) -> AttributeProto {
     AttributeProto { i: value, ..attribute(name, AttributeType::Int) }
 }
 
-fn integers(name: &str, values: impl Into<Vec<i64>>) -> AttributeProto {
+pub fn integers(name: &str, values: impl Into<Vec<i64>>) -> AttributeProto {
     AttributeProto { ints: values.into(), ..attribute(name, AttributeType::Ints) }
 }
 

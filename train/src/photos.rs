@@ -1,4 +1,4 @@
-//! The photos that the robot's model learns from, and what their data sets say of them.
+//! The photos that the robot's model and the verifier learn from, and what their data sets say of them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -9,12 +9,7 @@ use fovea_lab::dataset::{Dataset, Object, Sample};
 use fovea_lab::eval::Coverage;
 use fovea_net::Metadata;
 use fovea_track::target::Target;
-use ndarray::Array3;
-use tch::Tensor;
 
-use super::dino::PATCHES;
-use super::labels::{ANIMAL, MAPS};
-use super::tensors::tensor;
 use crate::import;
 
 #[derive(clap::Args)]
@@ -34,56 +29,30 @@ pub struct Options {
 }
 
 /// A bit for each map.
-type Maps = u32;
+pub type Maps = u32;
+
+/// The maps of any animal, and of people.
+pub const ANIMAL: i64 = 0;
+pub const PERSON: i64 = 1;
 
 /// About 200 bytes. The pixels and the labels stay on disk.
 pub struct Photo {
     pub path: PathBuf,
+    #[cfg_attr(not(feature = "libtorch"), expect(dead_code))]
     pub size: Size,
     /// A cluttered scene rather than a portrait.
     pub scene: bool,
-    /// Whether it shows an animal, where its class says.
-    pub animal: Option<bool>,
+    /// What its set calls the whole of it, and the maps that this is a kind of.
+    pub label: Option<(String, Maps)>,
     /// The maps for which its set has boxes, so that what lies outside `boxes` is known not to be theirs.
-    boxed: Maps,
-    boxes: Vec<(Maps, Bounds)>,
-}
-
-/// What boxes say of each (map, row, column) of a photo's patches.
-pub struct Boxed {
-    /// The patches that an object may cover: all of them, for a map with no boxes in the set.
-    pub outer: Tensor,
-    /// Those that it surely covers.
-    pub core: Tensor,
+    pub boxed: Maps,
+    pub boxes: Vec<(Maps, Bounds)>,
 }
 
 impl Photo {
-    pub fn is_boxed(&self) -> bool {
-        self.boxed != 0
-    }
-
-    pub fn boxed(&self) -> Boxed {
-        let unknown: Vec<_> = (0..MAPS).map(|map| f32::from(self.boxed >> map & 1 == 0)).collect();
-        Boxed {
-            outer: self.patches(1.0, 0.7) + Tensor::from_slice(&unknown).view([MAPS, 1, 1]),
-            core: self.patches(0.35, 0.5),
-        }
-    }
-
-    /// Marks the patches inside each box, after scaling it about its centre and adding a margin in patches.
-    fn patches(&self, scale: f32, margin: f32) -> Tensor {
-        let within = |patch: usize, from: f32, to: f32, side: u32| {
-            let [from, to] = [from, to].map(|edge| edge / side as f32 * PATCHES as f32);
-            (patch as f32 + 0.5 - (from + to) / 2.0).abs() <= scale * (to - from) / 2.0 + margin
-        };
-        let marks = Array3::from_shape_fn([MAPS, PATCHES, PATCHES].map(|side| side as usize), |(map, row, column)| {
-            f32::from(self.boxes.iter().any(|&(maps, Bounds { left, top, right, bottom })| {
-                maps >> map & 1 == 1
-                    && within(column, left, right, self.size.width)
-                    && within(row, top, bottom, self.size.height)
-            }))
-        });
-        tensor(marks.view().into_dyn())
+    /// Whether it shows an animal, where its class says.
+    pub fn has_animal(&self) -> Option<bool> {
+        self.label.as_ref().map(|(_, maps)| maps >> ANIMAL & 1 == 1)
     }
 }
 
@@ -107,8 +76,8 @@ impl Names<'_> {
         let boxed = scene && objects.iter().all(|object| object.bounds.is_some());
         let boxes =
             objects.iter().filter(|_| boxed).filter_map(|object| Some((self.maps(object), object.bounds?))).collect();
-        let animal = objects.first().filter(|_| !boxed).map(|object| self.maps(object) >> ANIMAL & 1 == 1);
-        Photo { path, size, scene, animal, boxed: if boxed { Maps::MAX } else { 0 }, boxes }
+        let label = objects.first().filter(|_| !boxed).map(|object| (object.name.clone(), self.maps(object)));
+        Photo { path, size, scene, label, boxed: if boxed { Maps::MAX } else { 0 }, boxes }
     }
 }
 

@@ -88,9 +88,11 @@ impl Weights {
         Ok(tensor.flatten().into_owned())
     }
 
-    fn tensor(&self, layer: &str, part: &str) -> Result<&ArrayD<f32>> {
+    pub fn tensor(&self, layer: &str, part: &str) -> Result<&ArrayD<f32>> {
         let name = format!("{layer}.{part}");
-        self.0.get(&name).with_context(|| format!("there is no {name}; expected a ResNet under torchvision's names"))
+        self.0
+            .get(&name)
+            .with_context(|| format!("there is no {name}; expected a ResNet under torchvision's names, or DINOv2"))
     }
 }
 

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "libtorch")]
 pub mod matcher;
+pub mod verifier;
 
 use std::path::Path;
 

@@ -11,13 +11,14 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use tch::{Device, Kind, Reduction, Tensor};
 
+use super::boxed::Boxed;
 use super::dino::{self, Dino, PATCHES};
 use super::labels::{ANIMAL, BATCH, EMBEDDING, MAPS, PROBE, probe};
 use super::machine::{self, Machine};
 use super::optimiser::{Optimiser, Rule};
-use super::photos::{self, Boxed, Photo};
 use super::run::Progress;
 use super::tensors::Tensors;
+use crate::photos::{self, Photo};
 use crate::{files, import};
 
 /// The most photos with boxes, and with only a class. Their features stay in memory, at 0.9 MB a photo.
@@ -67,7 +68,7 @@ impl Fit {
         photos.shuffle(&mut machine::reseed(self.seed, 0));
         let boxed = photos.iter().filter(|photo| photo.is_boxed()).take(MOST_BOXED);
         let taught: Vec<_> =
-            boxed.chain(photos.iter().filter(|photo| photo.animal.is_some()).take(MOST_CLASSED)).collect();
+            boxed.chain(photos.iter().filter(|photo| photo.has_animal().is_some()).take(MOST_CLASSED)).collect();
         let lessons = lessons(&taught, &Dino::load(&self.dino, machine)?, &mut coverage);
         ensure!(lessons.iter().any(|lesson| lesson.animal.is_none()), "a labeller needs some photos with boxes");
         log::info!("fitting to {} photos; {} are faulty", lessons.len(), coverage.faulty);
@@ -107,8 +108,9 @@ fn one_cycle(done: f64) -> f64 {
 fn lessons(photos: &[&Photo], dino: &Dino, coverage: &mut Coverage) -> Vec<Lesson> {
     let (mut lessons, mut progress) = (Vec::new(), Progress::new("reading", 0, photos.len()));
     for batch in photos.chunks(BATCH) {
-        let read =
-            |photo: &&Photo| anyhow::Ok((dino::stretch(&photo::open_rgb(&photo.path)?), (truth(photo)?, photo.animal)));
+        let read = |photo: &&Photo| {
+            anyhow::Ok((dino::stretch(&photo::open_rgb(&photo.path)?), (truth(photo)?, photo.has_animal())))
+        };
         let read = batch.iter().map(read).filter_map(|photo| photo.inspect_err(|error| coverage.fault(error)).ok());
         let (squares, known): (Vec<_>, Vec<_>) = read.unzip();
         let features = if squares.is_empty() { Vec::new() } else { dino.patches(&squares).unbind(0) };

@@ -9,16 +9,17 @@ use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use tch::{Device, Kind, Tensor};
 
+use super::boxed::Boxed;
 use super::dino::{self, Dino, FEATURES, PATCHES};
 use super::machine::Machine;
-use super::photos::{Boxed, Photo};
 use super::run::Progress;
 use super::tensors::Tensors;
 use crate::files;
+use crate::photos::Photo;
 use crate::weights::Weights;
 
 pub const MAPS: i64 = 21;
-pub const ANIMAL: i64 = 0;
+pub use crate::photos::ANIMAL;
 pub const PERSON: i64 = 1;
 pub const EMBEDDING: i64 = 128;
 /// The probe's layers, with their weights' shapes.

@@ -1,5 +1,6 @@
 //! Training, on libtorch.
 
+mod boxed;
 mod dino;
 mod fit;
 mod glimpses;
@@ -8,7 +9,6 @@ mod machine;
 mod matcher;
 mod optimiser;
 mod paper;
-mod photos;
 mod recipe;
 mod resnet;
 mod run;

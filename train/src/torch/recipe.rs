@@ -20,9 +20,10 @@ use super::machine::{self, Machine};
 use super::optimiser::{Optimiser, Rule};
 use super::resnet::{self, ResNet, STATE};
 use super::run::{self, Course, Lesson, Run};
-use super::{dino, photos, tensors};
+use super::{dino, tensors};
 use crate::import::Retinas;
 use crate::onnx::Padding;
+use crate::photos;
 use crate::{calibration, files};
 
 const RETINAS: [Retina; 5] = [Retina::WIDE, Retina::NARROW, Retina::WIDE, Retina::TINY, Retina::WIDE];
