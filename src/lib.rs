@@ -23,6 +23,7 @@ pub mod retina {
 /// The model, what runs it, and what it can look for.
 pub mod net {
     pub use fovea_net::matcher::{Crop, MatcherModel};
+    pub use fovea_net::verifier::VerifierModel;
     pub use fovea_net::{Answer, Device, Metadata, Model, Net, ScoreCalibration, Wanted};
     pub use fovea_track::target::Target;
 }
@@ -35,16 +36,18 @@ pub mod search {
 /// Finds a target in a stream of frames, and says where to look.
 pub mod gaze {
     pub use fovea_track::gaze::{
-        Aim, AngularSize, Choice, Decision, Distortion, Dynamics, Framing, Lens, Motion, Mount, Odometry, Rig, Sight,
-        Sighted, State, Track, Tracker,
+        Aim, AngularSize, Choice, Decision, Distortion, Dynamics, Framing, Lens, Motion, Mount, Odometry, Patrol, Rig,
+        Sight, Sighted, State, Track, Tracker, Verifying,
     };
+    pub use fovea_track::verify::{Question, Verdict};
 }
 
-/// Targets of the user's own.
+/// Targets of the user's own, and what a target is to ignore.
 pub mod teach {
     #[cfg(feature = "robot")]
     pub use fovea_robot::store::{Added, Store, resolve};
-    pub use fovea_track::teach::{Example, Lesson, Name, ResolvedTarget, Role};
+    pub use fovea_track::ignore::{IgnoreList, Ignored, Thing, Zone};
+    pub use fovea_track::teach::{Example, Lesson, Name, ResolvedTarget, Role, Subject};
 }
 
 /// Cameras, network streams, video files and folders of frames.

@@ -8,10 +8,11 @@ use clap::Args;
 use fovea_core::fault::NeedsPerson;
 use fovea_io::board::Board;
 use fovea_net::matcher::MatcherModel;
+use fovea_net::verifier::VerifierModel;
 use fovea_net::{Device, Model, Net};
 use fovea_track::search::{Policy, Tuning};
 
-use super::values::Choices;
+use super::values::{Choices, within};
 
 const DEVICES: Choices<Device> = Choices(&[
     ("auto", Device::Auto, "The fastest that works here"),
@@ -29,6 +30,9 @@ pub struct Engine {
     /// A matcher from `fovea-train matcher` [default: the built-in one]
     #[arg(long, value_name = "FILE.onnx")]
     pub matcher: Option<PathBuf>,
+    /// A verifier from `fovea-train verifier` [default: the built-in one]
+    #[arg(long, value_name = "FILE.onnx")]
+    pub verifier: Option<PathBuf>,
     /// What runs the net
     #[arg(long, value_parser = DEVICES.parser(), default_value = "auto")]
     pub device: Device,
@@ -47,13 +51,14 @@ impl Engine {
         rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build_global()?;
         let model = self.model.as_deref().map_or_else(Model::builtin, Model::load).map_err(NeedsPerson)?;
         let matcher = self.matcher.as_deref().map(MatcherModel::load).transpose().map_err(NeedsPerson)?;
-        let net = Net::new(model, self.device)?;
+        let verifier = self.verifier.as_deref().map(VerifierModel::load).transpose().map_err(NeedsPerson)?;
+        let net = verifier.into_iter().try_fold(Net::new(model, self.device)?, Net::with_verifier)?;
         Ok(Arc::new(matcher.into_iter().try_fold(net, Net::with_matcher)?))
     }
 
     /// The files that it reads.
     pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
-        self.model.iter().chain(&self.matcher)
+        self.model.iter().chain(&self.matcher).chain(&self.verifier)
     }
 
     pub fn board(&self) -> Option<&'static Board> {
@@ -67,8 +72,24 @@ impl Engine {
     }
 }
 
+#[derive(Args, Clone, Copy)]
+pub struct ThresholdFlag {
+    /// The probability above which the target counts as found: lower misses less, and higher has fewer false alarms
+    /// [default: the target's own]
+    #[arg(long, value_name = "PROBABILITY", value_parser = within(0.001..=0.999))]
+    threshold: Option<f64>,
+}
+
+impl ThresholdFlag {
+    pub fn over(self, policy: Policy) -> Policy {
+        Policy { threshold: self.threshold.map(|threshold| threshold as f32), ..policy }
+    }
+}
+
 #[derive(Args)]
 pub struct TuneFlags {
+    #[command(flatten)]
+    threshold: ThresholdFlag,
     /// Change one of the search's tuning values, such as curiosity=4; may be repeated. An unknown name lists them all
     #[arg(long, value_name = "NAME=VALUE", value_parser = |text: &str| Tuning::default().with(text).map(|_| text.to_owned()))]
     tune: Vec<String>,
@@ -76,11 +97,15 @@ pub struct TuneFlags {
 
 impl TuneFlags {
     pub fn over(&self, policy: Policy) -> Result<Policy> {
-        Ok(Policy { tuning: self.tune.iter().try_fold(policy.tuning, |tuning, text| tuning.with(text))?, ..policy })
+        Ok(Policy {
+            tuning: self.tune.iter().try_fold(policy.tuning, |tuning, text| tuning.with(text))?,
+            ..self.threshold.over(policy)
+        })
     }
 
     /// As they were given, for a result to name among its conditions.
     pub fn words(&self) -> Option<String> {
-        (!self.tune.is_empty()).then(|| self.tune.join(" "))
+        let threshold = self.threshold.threshold.map(|threshold| format!("threshold={threshold}"));
+        Some(Vec::from_iter(threshold.into_iter().chain(self.tune.clone())).join(" ")).filter(|words| !words.is_empty())
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use fovea_core::picture::Picture;
 use fovea_io::file::Inputs;
@@ -18,7 +18,7 @@ use fovea_track::target::Target;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::engine::Engine;
+use super::engine::{Engine, ThresholdFlag};
 use super::output::{self, rounded};
 
 /// Photos that each thread takes before the results so far are printed, in order.
@@ -35,6 +35,8 @@ pub struct Locate {
     /// What to find: animal, person, dog, an ImageNet label, a WordNet name or a name from `teach`
     #[arg(long, value_name = "NAME")]
     target: String,
+    #[command(flatten)]
+    threshold: ThresholdFlag,
     #[command(flatten)]
     search: Search,
     /// Find every one in each photo, and not only the likeliest
@@ -76,6 +78,9 @@ impl Search {
             Method::Saccade => {
                 search::locate(net, picture, target, &Policy { glimpses: self.glimpses.into(), ..policy })
             }
+            Method::Grid if policy.threshold.is_some() => {
+                bail!("--threshold is for the saccade search, not the paper's grid")
+            }
             Method::Grid => search::grid::locate(net, picture, target),
         }
     }
@@ -113,7 +118,8 @@ struct Listed<'a> {
 impl Locate {
     pub fn run(self) -> Result<()> {
         let net = self.engine.start()?;
-        let (target, policy) = (store::resolve(&net, &self.target)?.target, self.engine.policy(&net));
+        let (target, policy) =
+            (store::resolve(&net, &self.target)?.target, self.threshold.over(self.engine.policy(&net)));
         net.prepare(policy.retina(&net))?;
         let mut jobs = self.jobs()?.into_iter().peekable();
         let (mut photos, mut failures) = (0, 0);

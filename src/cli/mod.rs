@@ -7,6 +7,7 @@ mod engine;
 mod eval;
 mod framing;
 mod head;
+mod ignored;
 mod lines;
 mod locate;
 mod manual;
@@ -78,6 +79,8 @@ enum Command {
     Teach(teach::Teach),
     /// List what --target can name; show, rename, remove, export and import taught targets
     Targets(targets::Targets),
+    /// List the things and the zones that are ignored, or remove some
+    Ignored(ignored::Ignored),
 }
 
 impl Cli {
@@ -103,6 +106,7 @@ impl Cli {
             Some(Command::Replay(command)) => command.run(),
             Some(Command::Teach(command)) => command.run(),
             Some(Command::Targets(command)) => command.run(),
+            Some(Command::Ignored(command)) => command.run(),
         }
     }
 }

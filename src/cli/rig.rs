@@ -6,8 +6,9 @@ use anyhow::Result;
 use clap::Args;
 use fovea_core::fault::NeedsPerson;
 use fovea_io::board::Board;
+use fovea_io::camera::without_password;
 use fovea_io::photo;
-use fovea_robot::connect::Overrides;
+use fovea_robot::connect::{Overrides, connect};
 use fovea_robot::robot::Devices;
 use fovea_robot::settings::{Calibration, Settings};
 use fovea_robot::sim::World;
@@ -15,6 +16,9 @@ use fovea_track::gaze::Framing;
 
 use super::head::HeadFlags;
 use super::values;
+
+/// Stands for a camera's name and source.
+pub const SIMULATOR: &str = "the simulator";
 
 #[derive(Args)]
 #[command(next_help_heading = "Camera and head")]
@@ -61,14 +65,16 @@ impl RigFlags {
         Ok(Settings::load(self.config.as_deref()).map_err(NeedsPerson)?)
     }
 
-    pub fn open(&self, board: Option<&Board>) -> Result<Devices> {
+    /// With them, the lasting name of the camera's source, without a password.
+    pub fn open(&self, board: Option<&Board>) -> Result<(Devices, String)> {
         if self.demo {
-            return Ok(World::demo()?.into_devices());
+            return Ok((World::demo()?.into_devices(), SIMULATOR.into()));
         }
         let mut settings = self.stored()?;
         settings.camera.csi_program = settings.camera.csi_program.or(board.map(|board| board.csi_program));
         let overrides = self.overrides(&settings)?;
-        Devices::open(settings, overrides)
+        let (devices, settings) = connect(settings, overrides)?;
+        Ok((devices, without_password(&settings.camera.source.unwrap_or_default())))
     }
 
     pub fn overrides(&self, stored: &Settings) -> Result<Overrides> {

@@ -12,6 +12,7 @@ use fovea_robot::logbook::{Frames, Header, LogSettings, LogWriter};
 use fovea_robot::mqtt::{Broker, Publisher};
 use fovea_robot::robot::Perception;
 use fovea_robot::run::{Commander, Run};
+use fovea_robot::store;
 use fovea_robot::view::{self, LiveView, ViewAddress};
 
 const MQTT_PASSWORD: &str = "FOVEA_MQTT_PASSWORD";
@@ -96,8 +97,10 @@ impl SinkFlags {
 }
 
 impl Sinks<'_> {
-    /// Starts the log. That comes last, so that no other fault leaves a log behind.
-    pub fn into_run<'a>(self, perception: Perception, camera: &str) -> Result<Run<'a>> {
+    /// Gives the run the zones of the camera's `source`, and starts the log. That comes last, so that no other fault leaves a log behind.
+    pub fn into_run<'a>(self, mut perception: Perception, camera: &str, source: &str) -> Result<Run<'a>> {
+        perception.ignore(&store::ignored().map_err(NeedsPerson)?.for_camera(Some(source)));
+        self.view.iter().for_each(|view| view.set_camera(source));
         let log = self.flags.log_settings().map(|it| self.flags.start_log(it, &perception, camera)).transpose()?;
         let mut run = Run::new(perception, self.commander);
         log.into_iter().for_each(|log| run.add_sink(log));

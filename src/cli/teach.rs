@@ -1,6 +1,7 @@
-//! `teach`: a new target from photos, or more examples of one.
+//! `teach`: a new target from photos, more examples of one, or things that a built-in one is to ignore.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
@@ -9,7 +10,11 @@ use fovea_core::picture::Picture;
 use fovea_io::file::Inputs;
 use fovea_io::photo;
 use fovea_net::Net;
+use fovea_robot::overlay::{example_sheet, numbered_sheet};
 use fovea_robot::store::{Added, Store};
+use fovea_track::ignore::{IgnoreList, Ignored, Thing};
+use fovea_track::search::{self, Policy};
+use fovea_track::target::Target;
 use fovea_track::teach::{Count, Example, MAX_EXAMPLES, Name, Role, Subject};
 use serde::Serialize;
 
@@ -21,7 +26,8 @@ use super::values;
 #[derive(Args)]
 #[command(after_help = "Example: fovea-edge teach \"my mug\" desk.jpg --at 410,260 --out taught.png")]
 pub struct Teach {
-    /// What --target will call it: any text but a built-in name. A name that was taught before is added to
+    /// What --target will call it: any text but a built-in name. A name that was taught before is added to, and a
+    /// built-in one takes only --not
     name: Name,
     /// Photos that show it, or folders of them
     #[arg(value_name = "PHOTO", required_unless_present = "not")]
@@ -77,17 +83,41 @@ struct Taught<'a> {
 impl Teach {
     pub fn run(self) -> Result<()> {
         let (store, shown) = (Store::user()?, self.shown()?);
-        store.check_name(&self.name)?;
+        let is_ignoring = self.photos.is_empty() && store.is_built_in(&self.name);
+        if !is_ignoring {
+            store.check_name(&self.name)?;
+        }
         if let Some(out) = &self.out {
             Inputs::from_iter(shown.iter().map(|shown| &shown.photo).chain(self.engine.inputs())).check_output(out)?;
         }
-        let (examples, taken) = take_all(&*self.engine.start()?, &self.name, &shown)?;
+        let net = self.engine.start()?;
+        if is_ignoring {
+            return self.ignore(&net, &store, &shown);
+        }
+        let (examples, taken) = take_all(&shown, |shown, picture| shown.example(&net, &self.name, picture))?;
         let Added { lesson, new } = store.add(&self.name, examples)?;
         let taught = Taught { name: &lesson.name, taken, new, count: lesson.count() };
         if self.json { output::json_line(&taught) } else { output::line(taught) }?;
-        self.out
-            .iter()
-            .try_for_each(|out| output::save_picture(&fovea_robot::overlay::example_sheet(lesson.examples()), out))
+        self.out.iter().try_for_each(|out| output::save_picture(&example_sheet(lesson.examples()), out))
+    }
+
+    fn ignore(&self, net: &Net, store: &Store, shown: &[Shown]) -> Result<()> {
+        let (target, policy) = (Target::resolve(self.name.as_str(), net.metadata())?, self.engine.policy(net));
+        let (things, taken) = take_all(shown, |shown, picture| shown.thing(net, &target, &policy, picture))?;
+        let add = |list: &mut IgnoreList| things.iter().map(|it| list.add(Ignored::Thing(Arc::clone(it)))).collect();
+        let numbers: Vec<_> = store.change_ignored(add)?;
+        if self.json {
+            output::json_line(&serde_json::json!({ "name": self.name, "taken": taken, "ignored": numbers }))?;
+        } else {
+            for (taken, number) in taken.iter().zip(&numbers) {
+                output::line(format_args!(
+                    "{taken}; {} ignores it until `fovea-edge ignored remove {number}`",
+                    self.name
+                ))?;
+            }
+        }
+        let examples = Vec::from_iter(numbers.into_iter().zip(things.iter().map(|thing| &thing.example)));
+        self.out.iter().try_for_each(|out| output::save_picture(&numbered_sheet(&examples), out))
     }
 
     fn shown(&self) -> Result<Vec<Shown>> {
@@ -124,33 +154,53 @@ impl Teach {
 }
 
 /// Reports every photo that fails, and then fails as a whole.
-fn take_all(net: &Net, name: &Name, shown: &[Shown]) -> Result<(Vec<Example>, Vec<Taken>)> {
+fn take_all<T>(
+    shown: &[Shown],
+    take: impl Fn(&Shown, &Picture) -> Result<(T, Subject)>,
+) -> Result<(Vec<T>, Vec<Taken>)> {
+    let take = |shown: &Shown| {
+        let (picture, image) =
+            (Picture::try_from(photo::open_on_white(&shown.photo)?)?, shown.photo.display().to_string());
+        let (kept, Subject { at, radius }) =
+            take(shown, &picture).with_context(|| format!("cannot teach from {image}"))?;
+        let [x, y, radius] = [at.x, at.y, radius].map(|pixels| rounded(pixels, 1));
+        Ok((kept, Taken { image, role: shown.role, x, y, radius }))
+    };
     let report = |error: &anyhow::Error| log::error!("{error:#}");
-    let taken: Vec<_> = shown.iter().filter_map(|shown| shown.take(net, name).inspect_err(report).ok()).collect();
+    let taken: Vec<_> = shown.iter().filter_map(|shown| take(shown).inspect_err(report).ok()).collect();
     let failures = shown.len() - taken.len();
     ensure!(failures == 0, "{failures} of {} photos failed, so nothing was taught", shown.len());
     Ok(taken.into_iter().unzip())
 }
 
 impl Shown {
-    fn take(&self, net: &Net, name: &Name) -> Result<(Example, Taken)> {
-        let (picture, image) =
-            (Picture::try_from(photo::open_on_white(&self.photo)?)?, self.photo.display().to_string());
-        let failed = || format!("cannot teach from {image}");
-        let subject @ Subject { at, radius } =
-            Subject::find(net, &picture, self.at, self.radius).with_context(failed)?;
-        let example = Example::cut(&picture, subject, self.role).with_context(failed)?;
-        example.rehearse(net, name).with_context(failed)?;
-        let [x, y, radius] = [at.x, at.y, radius].map(|pixels| rounded(pixels, 1));
-        Ok((example, Taken { image, role: self.role, x, y, radius }))
+    fn example(&self, net: &Net, name: &Name, picture: &Picture) -> Result<(Example, Subject)> {
+        let subject = Subject::find(net, picture, self.at, self.radius)?;
+        let example = Example::cut(picture, subject, self.role)?;
+        example.rehearse(net, name).map(|()| (example, subject))
+    }
+
+    /// Unless the user says otherwise, it is what the target is wrongly found in.
+    fn thing(&self, net: &Net, target: &Target, policy: &Policy, picture: &Picture) -> Result<(Arc<Thing>, Subject)> {
+        let mistakes =
+            search::objects(net, picture, target, &search::locate(net, picture, target, policy)?, usize::MAX, policy)?;
+        let meant = mistakes.iter().find(|it| self.radius.is_none() && self.at.is_none_or(|at| it.bounds.contains(at)));
+        let subject =
+            meant.map_or_else(|| Subject::find(net, picture, self.at, self.radius), |it| Ok(it.bounds.into()))?;
+        Ok((Arc::new(Thing::new(target, picture, subject)?), subject))
+    }
+}
+
+impl std::fmt::Display for Taken {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { image, role, x, y, radius } = self;
+        write!(f, "{image}: {} at ({x:.0}, {y:.0}), radius {radius:.0} pixels", role.noun())
     }
 }
 
 impl std::fmt::Display for Taught<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        for Taken { image, role, x, y, radius } in &self.taken {
-            writeln!(f, "{image}: {} at ({x:.0}, {y:.0}), radius {radius:.0} pixels", role.noun())?;
-        }
+        self.taken.iter().try_for_each(|taken| writeln!(f, "{taken}"))?;
         write!(f, "{} now has {}", self.name, self.count)?;
         match self.taken.len() - self.new {
             0 => Ok(()),

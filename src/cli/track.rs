@@ -11,10 +11,11 @@ use fovea_io::video;
 use fovea_robot::export::{AnnotatedVideo, MotFile};
 use fovea_robot::robot::{Perception, Robot, check_odometry};
 use fovea_robot::store;
-use fovea_track::gaze::Choice;
+use fovea_track::gaze::{Choice, Patrol};
+use fovea_track::search::Policy;
 use fovea_track::target::Target;
 
-use super::engine::Engine;
+use super::engine::{Engine, ThresholdFlag};
 use super::framing::FramingFlags;
 use super::lines::Lines;
 use super::output;
@@ -31,6 +32,11 @@ pub struct Track {
     /// Follow whatever is in this box of the first frame, in pixels from the top left. It needs no --target
     #[arg(long, value_name = "L,T,R,B", value_parser = values::bounds, allow_hyphen_values = true)]
     follow: Option<Bounds>,
+    #[command(flatten)]
+    threshold: ThresholdFlag,
+    /// How often a head with nothing to follow sweeps its reach: the seconds of rest between sweeps, always or never
+    #[arg(long, value_name = "SECONDS|always|never", default_value_t)]
+    patrol: Patrol,
     /// Stop after this long [default: at Ctrl-C, or when the frames end]
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
     duration: Option<f64>,
@@ -72,8 +78,9 @@ impl Track {
         let resolved =
             self.target.as_deref().map(|name| store::resolve(&net, name)).transpose().map_err(NeedsPerson)?;
         let sinks = self.sinks.open(&net, &commander)?;
-        let devices = self.rig.open(self.engine.board())?;
-        let (camera, policy) = (devices.camera.name(), self.engine.policy(&net));
+        let (devices, source) = self.rig.open(self.engine.board())?;
+        let (camera, policy) =
+            (devices.camera.name(), Policy { patrol: self.patrol, ..self.threshold.over(self.engine.policy(&net)) });
         let sought = resolved.as_ref().map_or("your choice", |resolved| &resolved.target.name);
         log::info!("looking for {sought} through {camera}, on the {}", net.describe());
         let (links, resolved) = (sinks.links(), resolved.unwrap_or_else(|| Target::none().into()));
@@ -81,7 +88,7 @@ impl Track {
         self.follow.into_iter().for_each(|bounds| perception.choose(Choice::Box(bounds)));
         let tracks = self.tracks.as_deref().map(MotFile::create).transpose()?;
         let video = self.annotate.as_deref().map(AnnotatedVideo::start).transpose()?;
-        let mut run = sinks.into_run(perception, &camera)?;
+        let mut run = sinks.into_run(perception, &camera, &source)?;
         run.add_sink(Lines::new(self.json));
         tracks.into_iter().for_each(|tracks| run.add_sink(tracks));
         video.into_iter().for_each(|video| run.add_sink(video));

@@ -9,9 +9,11 @@ use fovea_lab::trial::{Keyboard, Plan, Record, Series, SimulatedTester, Tester, 
 use fovea_robot::robot::{Perception, Platform, Robot};
 use fovea_robot::sim::{ClosedLoop, Setup, World};
 use fovea_robot::store;
+use fovea_track::gaze::Patrol;
+use fovea_track::search::Policy;
 
-use super::engine::Engine;
-use super::rig::RigFlags;
+use super::engine::{Engine, ThresholdFlag};
+use super::rig::{RigFlags, SIMULATOR};
 use super::sinks::{SinkFlags, Sinks, announce};
 use super::values::within;
 use super::{end_on_signal, output};
@@ -22,6 +24,8 @@ pub struct Trial {
     /// What to find
     #[arg(long, value_name = "NAME", default_value = "animal")]
     target: String,
+    #[command(flatten)]
+    threshold: ThresholdFlag,
     /// How many trials to run
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
     trials: u32,
@@ -50,7 +54,8 @@ impl Trial {
         self.sinks.log.get_or_insert_with(|| ".".into());
         let commander = end_on_signal()?;
         let net = self.engine.start()?;
-        let (resolved, policy) = (store::resolve(&net, &self.target)?, self.engine.policy(&net));
+        let resolved = store::resolve(&net, &self.target)?;
+        let policy = Policy { patrol: Patrol::Always, ..self.threshold.over(self.engine.policy(&net)) };
         if self.is_simulated() {
             let dataset = self.simulate.as_deref().map(|path| Dataset::open(path, None)).transpose()?;
             let tester = match &dataset {
@@ -60,16 +65,18 @@ impl Trial {
             let (sinks, setup) = (self.sinks.open(&net, &commander)?, Setup::default());
             let start = || Ok(ClosedLoop::new(World::new(setup, Vec::new()), setup.rig));
             let perception = Perception::new(net, resolved, setup.rig, policy)?;
-            return self.run_series(sinks, perception, "the simulator", Some(Box::new(tester)), start);
+            return self.run_series(sinks, perception, [SIMULATOR; 2], Some(Box::new(tester)), start);
         }
         let tester = self.tester()?;
         let sinks = self.sinks.open(&net, &commander)?;
-        let devices = self.rig.open(self.engine.board())?;
+        let (devices, source) = self.rig.open(self.engine.board())?;
         let (perception, camera) = (
             Perception::new(net, resolved, devices.rig, policy)?.with_framing(self.rig.framing()?)?,
             devices.camera.name(),
         );
-        self.run_series(sinks, perception, &camera, tester, || Robot::start(devices, commander.stop().clone(), None))
+        self.run_series(sinks, perception, [&camera, &source], tester, || {
+            Robot::start(devices, commander.stop().clone(), None)
+        })
     }
 
     fn is_simulated(&self) -> bool {
@@ -92,7 +99,7 @@ impl Trial {
         &self,
         sinks: Sinks,
         perception: Perception,
-        camera: &str,
+        [camera, source]: [&str; 2],
         tester: Option<Box<dyn Tester<P> + 'a>>,
         start: impl FnOnce() -> Result<P>,
     ) -> Result<()> {
@@ -105,7 +112,7 @@ impl Trial {
             tester: tester.map(|tester| tester as _),
             announce: &print,
         };
-        let mut run = sinks.into_run(perception, camera)?;
+        let mut run = sinks.into_run(perception, camera, source)?;
         trials.publish(&mut run)?;
         announce(&links)?;
         run.perform(start()?, &mut trials)?;

@@ -8,6 +8,7 @@ mod eval;
 #[cfg(target_os = "linux")]
 mod faults;
 mod follow;
+mod ignored;
 mod library;
 mod locate;
 mod logging;

@@ -41,7 +41,7 @@ impl Viewed {
         self.ask(&format!("POST /order{}", self.2), "", json)
     }
 
-    fn get(&self, path: &str) -> Value {
+    pub fn get(&self, path: &str) -> Value {
         self.ask(&format!("GET {path}{}", self.2), "", "").1.parse().unwrap()
     }
 

@@ -325,3 +325,34 @@ def test_trials_are_judged_on_two_phones(start: Start, camera: Camera, page: Pag
     told = [(it["target"], it["verdict"], it["note"]) for it in run["trials"]]
     assert told == [("dog", "hit", MARKUP), ("cat", "miss", ""), ("cat", "void", ""), ("cat", None, "")]
     assert run["trials"][0]["error"] is not None
+
+
+def test_one_tap_ignores_a_thing_and_a_drag_a_zone_and_both_are_undone(start: Start, page: Page, camera: Camera) -> None:
+    robot = start("--target animal --camera - --view 0", stdin=camera.pipe)
+    page.goto(link(robot))
+    expect(heading(page)).to_have_text("Tracking animal")
+    button(page, "Not this").tap()
+    entries = page.get_by_role("listitem")
+    expect(entries).to_have_text(['A thing that is not "animal".Remove'])
+
+    button(page, "Ignore a zone").tap()
+    box = page.locator("#camera").bounding_box()
+    assert box
+    page.mouse.move(box["x"] + 0.1 * box["width"], box["y"] + 2)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 0.9 * box["width"], box["y"] + box["height"] + 20, steps=4)
+    expect(page.locator("#outline")).to_be_visible()
+    photograph(page, "zone-drawing")
+    page.mouse.up()
+    expect(entries).to_have_count(2)
+    expect(heading(page)).to_have_text("Searching for animal")
+    expect(page.locator("#teaching")).to_be_hidden()
+    page.reload()
+    expect(entries).to_have_count(2)
+    expect(page.locator("#camera")).to_have_js_property("naturalWidth", 320)
+    photograph(page, "ignoring")
+
+    for left in 1, 0:
+        button(page, "Remove").last.tap()
+        expect(entries).to_have_count(left)
+    expect(heading(page)).to_have_text("Tracking animal")

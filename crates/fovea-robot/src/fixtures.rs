@@ -10,7 +10,7 @@ use fovea_robot::logbook::{Frames, Header, LogSettings, LogWriter};
 use fovea_robot::robot::{Moment, Response};
 use fovea_robot::sim::Setup;
 use fovea_track::gaze::{
-    Aim, AngularSize, Decision, Distortion, Framing, Motion, Odometry, Sight, Sighted, State, Track,
+    Aim, AngularSize, Decision, Distortion, Framing, Motion, Odometry, Patrol, Sight, Sighted, State, Track, Verifying,
 };
 
 pub fn header() -> Header {
@@ -26,6 +26,9 @@ pub fn header() -> Header {
         version: "0.1.0".into(),
         model_sha256: "0".repeat(64),
         matcher_sha256: "1".repeat(64),
+        verifier_sha256: "2".repeat(64),
+        threshold: Some(0.7),
+        patrol: Patrol::Every(0.1 + 0.2),
         device: "CPU, int8".into(),
         camera: "/dev/video0".into(),
         rig,
@@ -59,6 +62,7 @@ pub fn moment(frame: u64, state: State) -> Moment {
         sight: Sight { picture: Picture::new(layout, bytes).unwrap(), time, head, odometry },
         target: "dog".into(),
         lesson: None,
+        ignored: Default::default(),
         choice: None,
         is_first: frame == 0,
         decision: Decision {
@@ -74,6 +78,7 @@ pub fn moment(frame: u64, state: State) -> Moment {
             crops: Vec::new(),
             likelihood: None,
             held: false,
+            verifying: Verifying::Nothing,
         },
         saccades: Vec::new(),
         glimpse: None,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use fovea_net::Net;
+use fovea_track::ignore::IgnoreList;
 use fovea_track::search::Policy;
 use fovea_track::target::Target;
 use fovea_track::teach::Lesson;
@@ -12,7 +13,7 @@ use serde::Serialize;
 
 use crate::logbook::messages::{Decision, Step};
 use crate::logbook::{self, Entry, Frame, Log};
-use crate::robot::{Perception, Response};
+use crate::robot::{Perception, Response, Verdicts};
 
 /// Two locks this many degrees apart are on different things.
 pub const APART: f64 = 3.0;
@@ -56,14 +57,21 @@ pub struct Comparison {
 }
 
 /// The head does not move: each frame comes with the pose that was logged. A taught target is learnt from the
-/// log's own examples.
+/// log's own examples. The verifier judges afresh, and each verdict comes with the frame that it came with then.
 pub fn replay(log: &Log, net: &Arc<Net>) -> Result<Comparison> {
     let policy = Policy {
         retina: Some(log.header.search_retina).filter(|it| net.metadata().retinas.contains(it)),
+        threshold: log.header.threshold,
+        patrol: log.header.patrol,
         ..Policy::default()
     };
     let (mut comparison, mut running, mut taught, mut choice) = (Comparison::default(), None, None, None);
+    let (mut ignored, mut is_newly_ignored) = (IgnoreList::default(), false);
     let faults = log.read(&mut |entry| {
+        if let Entry::Ignored(list) = &entry {
+            (ignored, is_newly_ignored) =
+                (IgnoreList::from_json(&list.json).context("cannot use its ignore list")?, true);
+        }
         if let Entry::Lesson(lesson) = &entry {
             taught = Some(Lesson::from_json(&lesson.json).context("cannot use its taught target")?.learn(net)?);
         }
@@ -85,11 +93,15 @@ pub fn replay(log: &Log, net: &Arc<Net>) -> Result<Comparison> {
                     Target::resolve(&step.target, net.metadata())?
                 };
                 running.insert(
-                    Perception::new(Arc::clone(net), target, log.header.rig, policy)?
+                    Perception::new(Arc::clone(net), target.ignoring(&ignored), log.header.rig, policy)?
                         .with_framing(log.header.framing)?,
                 )
             }
         };
+        if std::mem::take(&mut is_newly_ignored) {
+            perception.ignore(&ignored);
+        }
+        perception.verdicts = if step.decision.awaits_verdict { Verdicts::Withheld } else { Verdicts::Awaited };
         choice.take().into_iter().for_each(|choice| perception.choose(choice));
         let sight = step.sight(frame.decode().with_context(|| format!("frame {} is damaged", step.frame))?);
         let moment = perception.step(step.frame, sight, |_, _| Response::default())?;
@@ -106,6 +118,7 @@ fn other_conditions(log: &Log, net: &Net) -> Result<Vec<String>> {
     let conditions = [
         ("model", &log.header.model_sha256, logbook::sha256(net.model().bytes())),
         ("matcher", &log.header.matcher_sha256, logbook::sha256(net.matcher()?.model().bytes())),
+        ("verifier", &log.header.verifier_sha256, logbook::sha256(net.verifier()?.model().bytes())),
         ("device", &log.header.device, net.describe()),
         ("release", &log.header.version, env!("CARGO_PKG_VERSION").to_owned()),
     ];

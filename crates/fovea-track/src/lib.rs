@@ -3,6 +3,8 @@
 
 pub mod detector;
 pub mod gaze;
+pub mod ignore;
 pub mod search;
 pub mod target;
 pub mod teach;
+pub mod verify;

@@ -47,7 +47,9 @@ pub enum Work {
     /// The same for 121 glimpses at once
     #[value(name = "look-121")]
     Look121,
-    /// The search of a decoded photo
+    /// Sampling and the verifier, for 1 crop, on one thread of the processor
+    Verify,
+    /// The search of a decoded photo, with its verdicts
     Locate,
     /// A 1080p YUYV frame with one chosen thing and no search, from its pixels to the head's aim
     Follow,
@@ -85,6 +87,7 @@ impl Workbench {
             Work::Look1 => self.look(1),
             Work::Look8 => self.look(8),
             Work::Look121 => self.look(121),
+            Work::Verify => self.verify(),
             Work::Locate => self.locate(&self.animal()?),
             Work::Follow => self.track(Target::none()),
             Work::Track => self.track(self.animal()?),
@@ -125,12 +128,17 @@ impl Workbench {
         self.repeat(|_| self.net.look(&picture, Retina::WIDE, &fixations, Wanted { logits: true, ..Wanted::MAPS }))
     }
 
+    fn verify(&self) -> Result<Vec<f64>> {
+        let (verifier, picture) = (self.net.verifier()?, stripes(Format::Yuyv, VGA)?);
+        self.repeat(|run| verifier.judge(&verifier.crop(&picture, roving(VGA, run))))
+    }
+
     fn locate(&self, target: &Target) -> Result<Vec<f64>> {
         let picture = World::demo()?.frame()?.0;
         self.repeat(|_| search::locate(&self.net, &picture, target, &self.policy))
     }
 
-    /// Follows the demo's drifting dogs in closed loop. The simulator's own time does not count.
+    /// Follows the demo's drifting dogs in closed loop. The verifier's time counts, and the simulator's does not.
     fn track(&self, target: Target) -> Result<Vec<f64>> {
         let mut setup = Setup { sensor: Sensor { exposure: 0.0, ..Sensor::default() }, ..Setup::default() };
         setup.rig.lens = Lens::pinhole(FULL_HD, Lens::USUAL_FOV);

@@ -106,7 +106,7 @@ impl Summary {
                 Entry::Step(step, _) => reading.step(step),
                 Entry::Trial(trial) => reading.trial(trial)?,
                 Entry::Verdict(verdict) => reading.verdict(&verdict),
-                Entry::Lesson(_) => {}
+                Entry::Lesson(_) | Entry::Ignored(_) => {}
             }
             Ok(())
         })?;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use fovea_core::geometry::{Pose, Time};
 use fovea_net::Net;
 use fovea_robot::sim::{ClosedLoop, FRAME_PERIOD, Setup, World};
-use fovea_track::gaze::{Direction, Framing, State, Tracker};
+use fovea_track::gaze::{Direction, Framing, Patrol, State, Tracker};
 use fovea_track::search::Policy;
 use fovea_track::target::Target;
 use serde::Serialize;
@@ -42,8 +42,8 @@ pub struct Outcome {
 impl Trial {
     pub fn run(&self, net: &Arc<Net>, target: &Target, scene: &Scene) -> Result<Outcome> {
         let rig = self.setup.calibrated();
-        let mut tracker =
-            Tracker::new(Arc::clone(net), target.clone(), rig, &self.policy)?.with_framing(self.framing)?;
+        let policy = Policy { patrol: Patrol::Always, ..self.policy };
+        let mut tracker = Tracker::new(Arc::clone(net), target.clone(), rig, &policy)?.with_framing(self.framing)?;
         let mut closed = ClosedLoop::new(World::new(self.setup, scene.posters.clone()), rig);
         let is_target = |direction: Direction| scene.is_target(direction, Time(0.0));
         let mut outcome = Outcome { centre_on_target: is_target(Pose::HOME.into()), ..Outcome::default() };

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use fovea_core::geometry::Time;
 use fovea_core::retina::Retina;
 use fovea_io::camera::without_password;
-use fovea_track::gaze::{Framing, Rig};
+use fovea_track::gaze::{Framing, Patrol, Rig};
 use sha2::{Digest, Sha256};
 
 use super::calibration::LoggedCalibration;
@@ -33,12 +33,17 @@ pub struct Header {
     pub model_sha256: String,
     /// Empty in a log of a release that had no matcher.
     pub matcher_sha256: String,
+    /// Likewise.
+    pub verifier_sha256: String,
     /// What ran the net, as [`Net::describe`](fovea_net::Net::describe) says it.
     pub device: String,
     pub camera: String,
     pub rig: Rig,
     pub framing: Framing,
     pub search_retina: Retina,
+    /// `None` for the target's own.
+    pub threshold: Option<f32>,
+    pub patrol: Patrol,
 }
 
 pub fn sha256(file: &[u8]) -> String {
@@ -61,11 +66,14 @@ impl Header {
                 .matcher()
                 .map(|matcher| sha256(matcher.model().bytes()))
                 .unwrap_or_default(),
+            verifier_sha256: perception.net().verifier().map(|it| sha256(it.model().bytes())).unwrap_or_default(),
             device: perception.net().describe(),
             camera: without_password(camera),
             rig: perception.rig(),
             framing: perception.framing(),
             search_retina: perception.search_retina(),
+            threshold: perception.policy().threshold,
+            patrol: perception.policy().patrol,
         }
     }
 
@@ -94,6 +102,9 @@ impl Header {
             ("version", self.version.clone()),
             ("model_sha256", self.model_sha256.clone()),
             ("matcher_sha256", self.matcher_sha256.clone()),
+            ("verifier_sha256", self.verifier_sha256.clone()),
+            ("threshold", self.threshold.map(|threshold| threshold.to_string()).unwrap_or_default()),
+            ("patrol", self.patrol.to_string()),
             ("device", self.device.clone()),
             ("camera", self.camera.clone()),
             ("calibration", toml::to_string(&calibration)?),
@@ -120,6 +131,14 @@ impl Header {
             version: field("version")?,
             model_sha256: field("model_sha256")?,
             matcher_sha256: field("matcher_sha256").unwrap_or_default(),
+            verifier_sha256: field("verifier_sha256").unwrap_or_default(),
+            threshold: field("threshold")
+                .ok()
+                .filter(|text| !text.is_empty())
+                .map(|text| text.parse())
+                .transpose()
+                .context("its threshold is not a number")?,
+            patrol: field("patrol").map_or(Ok(Patrol::Always), |text| text.parse()).context("its patrol is damaged")?,
             device: field("device")?,
             camera: without_password(&field("camera")?),
             rig: Rig { calibrated, lens, mount, dynamics, limits },

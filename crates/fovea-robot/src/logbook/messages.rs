@@ -60,6 +60,7 @@ impl From<&gaze::Track> for Track {
 impl From<&gaze::Decision> for Decision {
     fn from(decision: &gaze::Decision) -> Self {
         let fixations = decision.fixations.iter().map(|it| Fixation { x: it.at.x, y: it.at.y, radius: it.radius });
+        let verdict = if let gaze::Verifying::Heard(verdict) = decision.verifying { Some(verdict) } else { None };
         Self {
             tracking: decision.state == gaze::State::Tracking,
             x: decision.at.x,
@@ -73,6 +74,9 @@ impl From<&gaze::Decision> for Decision {
             seen: decision.is_seen(),
             chosen: decision.chosen,
             tracks: decision.tracks.iter().map(Track::from).collect(),
+            awaits_verdict: decision.verifying == gaze::Verifying::Awaited,
+            verdict: verdict.map(|verdict| verdict.score),
+            verdict_ignored: verdict.is_some_and(|verdict| verdict.is_ignored),
         }
     }
 }

@@ -36,10 +36,11 @@ enum Topic {
     Trial,
     Verdict,
     Lesson,
+    Ignored,
 }
 
 impl Topic {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::Image,
         Self::Annotations,
         Self::Pixels,
@@ -48,6 +49,7 @@ impl Topic {
         Self::Trial,
         Self::Verdict,
         Self::Lesson,
+        Self::Ignored,
     ];
 
     fn name(self) -> &'static str {
@@ -68,6 +70,7 @@ impl Topic {
             Self::Trial => ("/trial", "fovea_edge.Trial"),
             Self::Verdict => ("/verdict", "fovea_edge.Verdict"),
             Self::Lesson => ("/lesson", "fovea_edge.Lesson"),
+            Self::Ignored => ("/ignored", "fovea_edge.Ignored"),
         }
     }
 }

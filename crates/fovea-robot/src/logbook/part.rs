@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+use fovea_track::ignore::IgnoreList;
 use fovea_track::teach::Lesson;
 use mcap::records::MessageHeader;
 use mcap::write::NoSeek;
@@ -22,7 +23,8 @@ pub(super) struct Part {
     writer: mcap::Writer<NoSeek<CrashSafeFile>>,
     channels: BTreeMap<Topic, u16>,
     lesson: Option<Arc<Lesson>>,
-    /// The bytes of its messages. Lessons do not count, or a large one would fill each new file at once.
+    ignored: Option<Arc<IgnoreList>>,
+    /// The bytes of its messages. Lessons and ignore lists do not count, or a large one would fill each new file at once.
     pub bytes: u64,
 }
 
@@ -38,7 +40,7 @@ impl Part {
         let mut writer = options.create(NoSeek::new(CrashSafeFile::new(file)))?;
         writer.write_metadata(&header.record()?)?;
         writer.flush()?;
-        Ok(Self { writer, channels: BTreeMap::new(), lesson: None, bytes: 0 })
+        Ok(Self { writer, channels: BTreeMap::new(), lesson: None, ignored: None, bytes: 0 })
     }
 
     pub fn write(&mut self, topic: Topic, stamp: u64, message: &[u8]) -> Result<()> {
@@ -52,6 +54,15 @@ impl Part {
             return Ok(());
         }
         self.append(Topic::Lesson, stamp, &messages::Lesson { json: lesson.to_json()? }.encode_to_vec())
+    }
+
+    /// Likewise, or if it is this file's first and is empty.
+    pub fn write_ignored(&mut self, list: &Arc<IgnoreList>, stamp: u64) -> Result<()> {
+        if self.ignored.replace(Arc::clone(list)).map_or(list.entries().is_empty(), |latest| Arc::ptr_eq(&latest, list))
+        {
+            return Ok(());
+        }
+        self.append(Topic::Ignored, stamp, &messages::Ignored { json: list.to_json()? }.encode_to_vec())
     }
 
     fn append(&mut self, topic: Topic, stamp: u64, message: &[u8]) -> Result<()> {

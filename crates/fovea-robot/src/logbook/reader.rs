@@ -14,7 +14,7 @@ use prost::Message;
 
 use super::ending::Ending;
 use super::foxglove::CompressedImage;
-use super::messages::{Lesson, Pixels, Step, Trial, Verdict};
+use super::messages::{Ignored, Lesson, Pixels, Step, Trial, Verdict};
 use super::{Header, Topic, header};
 
 /// The largest record or chunk. An 8K frame in RGB has 100 MB.
@@ -28,6 +28,7 @@ pub enum Entry {
     Trial(Trial),
     Verdict(Verdict),
     Lesson(Lesson),
+    Ignored(Ignored),
 }
 
 /// A frame's message, which is decoded only on request.
@@ -217,6 +218,7 @@ impl Decoder {
                 Some(Topic::Trial) => return Ok(Some(Entry::Trial(Message::decode(&*data)?))),
                 Some(Topic::Verdict) => return Ok(Some(Entry::Verdict(Message::decode(&*data)?))),
                 Some(Topic::Lesson) => return Ok(Some(Entry::Lesson(Message::decode(&*data)?))),
+                Some(Topic::Ignored) => return Ok(Some(Entry::Ignored(Message::decode(&*data)?))),
                 Some(Topic::Annotations | Topic::Transform) | None => {}
             },
             Record::Metadata(record) => self.ending = Ending::from_record(&record).or(self.ending),

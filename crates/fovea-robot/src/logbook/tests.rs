@@ -89,7 +89,7 @@ fn judged(path: &Path) -> (Vec<Vec<u8>>, Vec<String>) {
         match entry {
             Entry::Trial(trial) => pictures.push(trial.picture),
             Entry::Verdict(verdict) => outcomes.push(verdict.outcome),
-            Entry::Step(..) | Entry::Lesson(_) => {}
+            Entry::Step(..) | Entry::Lesson(_) | Entry::Ignored(_) => {}
         }
         Ok(())
     };
@@ -243,9 +243,10 @@ fn the_first_releases_messages_are_encoded_to_the_same_bytes() {
             Topic::Trial => again::<Trial>,
             Topic::Verdict => again::<Verdict>,
             Topic::Lesson => again::<messages::Lesson>,
+            Topic::Ignored => again::<messages::Ignored>,
         };
         assert_eq!(again(&message.data), &message.data[..], "{topic:?}");
         topics.insert(topic);
     }
-    assert_eq!(topics.len(), 7, "all but the lesson");
+    assert_eq!(topics.len(), 7, "all but the lesson and the ignore list");
 }

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use crossbeam_channel::{Receiver, Sender, TryRecvError};
 use fovea_core::geometry::Time;
+use fovea_track::ignore::IgnoreList;
 use fovea_track::teach::Lesson;
 use nalgebra::Rotation3;
 use prost::Message;
@@ -39,6 +40,7 @@ pub(super) enum Job {
         step: Box<Step>,
         camera: Rotation3<f64>,
         lesson: Option<Arc<Lesson>>,
+        ignored: Arc<IgnoreList>,
         frame: Option<Arc<Queued>>,
         exact: bool,
     },
@@ -171,8 +173,9 @@ impl LogThread {
             self.time = Some(Time(step.time));
         }
         let stamp = self.header.stamp(*self.time.get_or_insert_default());
-        if let Job::Step { lesson: Some(lesson), .. } = &job {
-            part.write_lesson(lesson, stamp)?;
+        if let Job::Step { lesson, ignored, .. } = &job {
+            lesson.iter().try_for_each(|lesson| part.write_lesson(lesson, stamp))?;
+            part.write_ignored(ignored, stamp)?;
         }
         let mut write = |topic, message: Vec<u8>| part.write(topic, stamp, &message);
         match job {

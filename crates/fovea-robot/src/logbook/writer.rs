@@ -168,7 +168,14 @@ impl LogWriter {
         self.waiting.extend(frame.as_ref().map(Arc::downgrade));
         let (step, camera) = (Box::new(Step::new(self.steps, moment)), moment.view.orientation);
         self.steps += 1;
-        let job = Job::Step { step, camera, lesson: moment.lesson.clone(), frame, exact: self.frames == Frames::All };
+        let job = Job::Step {
+            step,
+            camera,
+            lesson: moment.lesson.clone(),
+            ignored: Arc::clone(&moment.ignored),
+            frame,
+            exact: self.frames == Frames::All,
+        };
         if self.wait_for(|writer| writer.jobs.len() < BACKLOG, is_live) {
             self.jobs.send(job).ok();
         }

@@ -15,12 +15,17 @@ const COLUMNS: u32 = 4;
 
 /// The crops side by side, each with its number, a cross on its point and a ring at its radius.
 pub fn example_sheet(examples: &[Example]) -> RgbImage {
+    numbered_sheet(&Vec::from_iter((1..).zip(examples)))
+}
+
+/// The same, for examples that have numbers of their own.
+pub fn numbered_sheet(examples: &[(u32, &Example)]) -> RgbImage {
     let count = examples.len().max(1) as u32;
     let [width, height] = [count.min(COLUMNS), count.div_ceil(COLUMNS)].map(|tiles| tiles * (TILE + GAP) - GAP);
     let mut sheet = RgbImage::new(width, height);
-    for (index, example) in (0..).zip(examples) {
+    for (index, &(number, example)) in (0..).zip(examples) {
         let [left, top] = [index % COLUMNS, index / COLUMNS].map(|place| i64::from(place * (TILE + GAP)));
-        imageops::replace(&mut sheet, &tile(example, index + 1), left, top);
+        imageops::replace(&mut sheet, &tile(example, number), left, top);
     }
     sheet
 }

@@ -2,6 +2,7 @@
 
 mod examples;
 mod preview;
+mod zones;
 
 use std::convert::Infallible;
 
@@ -19,7 +20,7 @@ use fovea_track::gaze::{Sighted, Track};
 use image::RgbImage;
 use ndarray::ArrayView2;
 
-pub use self::examples::example_sheet;
+pub use self::examples::{example_sheet, numbered_sheet};
 pub use self::preview::{PREVIEW_SIDE, jpeg, jpeg_url, preview};
 use crate::report::rounded;
 use crate::robot::Moment;
@@ -98,6 +99,7 @@ pub fn annotate(moment: &Moment, mut image: RgbImage) -> RgbImage {
         found: decision.is_seen(),
         caption: &moment.warning().map_or_else(usual, |warning| warning.to_string()),
     };
+    zones::draw(moment, &mut image);
     overlay.draw(&mut image);
     image
 }

@@ -21,6 +21,7 @@ use self::motors::Drive;
 pub use self::motors::Motors;
 use self::odometry::Odometer;
 pub use self::odometry::check_odometry;
+pub(crate) use self::perception::Verdicts;
 pub use self::perception::{Moment, Perception, Response};
 pub use self::platform::{Platform, Polled};
 pub use self::stop::Stop;

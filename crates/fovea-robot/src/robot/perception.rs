@@ -2,16 +2,19 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::thread::JoinHandle;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use fovea_core::geometry::{MotorAngles, Time};
 use fovea_core::retina::{Fixation, Retina};
 use fovea_net::{Net, matcher};
 use fovea_track::gaze::{Choice, Decision, Direction, Framing, Rig, Sight, State, Tracker, View};
+use fovea_track::ignore::IgnoreList;
 use fovea_track::search::Policy;
 use fovea_track::target::Target;
 use fovea_track::teach::{Lesson, ResolvedTarget};
+use fovea_track::verify::Verdict;
 
 use super::Warning;
 
@@ -30,6 +33,8 @@ pub struct Moment {
     pub target: String,
     /// What the target was taught from, unless it is built in.
     pub lesson: Option<Arc<Lesson>>,
+    /// The target's things to ignore, and the camera's zones.
+    pub ignored: Arc<IgnoreList>,
     /// Whether the tracker began afresh with this frame.
     pub is_first: bool,
     /// What the user chose just before this frame.
@@ -75,7 +80,18 @@ impl Moment {
     }
 }
 
-/// A tracker that can begin afresh. From each such frame on, its decisions depend on the sights alone.
+/// When the tracker gets the verifier's verdicts, which another thread works out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdicts {
+    /// With the next frame, which waits for it.
+    Awaited,
+    /// With the first frame after it is ready.
+    WhenReady,
+    Withheld,
+}
+
+/// A tracker that can begin afresh. From each such frame on, its decisions depend only on the sights, and on which of
+/// them the verdicts came with.
 pub struct Perception {
     net: Arc<Net>,
     rig: Rig,
@@ -88,6 +104,8 @@ pub struct Perception {
     lesson: Option<Arc<Lesson>>,
     is_fresh: bool,
     trail: VecDeque<(Time, Direction, Fixation)>,
+    pub(crate) verdicts: Verdicts,
+    verifying: Option<JoinHandle<Result<Verdict>>>,
 }
 
 impl Perception {
@@ -95,7 +113,20 @@ impl Perception {
         let ResolvedTarget { target, lesson } = resolved.into();
         let tracker = Tracker::new(Arc::clone(&net), target, rig, &policy)?;
         let (framing, trail) = (Framing::default(), VecDeque::new());
-        Ok(Self { net, rig, policy, framing, tracker, choice: None, pointed: None, lesson, is_fresh: true, trail })
+        Ok(Self {
+            net,
+            rig,
+            policy,
+            framing,
+            tracker,
+            choice: None,
+            pointed: None,
+            lesson,
+            is_fresh: true,
+            trail,
+            verdicts: Verdicts::Awaited,
+            verifying: None,
+        })
     }
 
     pub fn with_framing(self, framing: Framing) -> Result<Self> {
@@ -114,6 +145,15 @@ impl Perception {
     /// Chooses what the next frame shows in a direction that is fixed to the base, however the head has turned.
     pub fn point(&mut self, direction: Direction) {
         (self.choice, self.pointed) = (None, Some(direction));
+    }
+
+    /// See [`Tracker::ignore`].
+    pub fn ignore(&mut self, list: &IgnoreList) {
+        self.tracker.ignore(list);
+    }
+
+    pub fn policy(&self) -> Policy {
+        self.policy
     }
 
     pub fn net(&self) -> &Arc<Net> {
@@ -136,8 +176,11 @@ impl Perception {
         self.policy.retina(&self.net)
     }
 
-    /// Forgets everything, and looks for this target from the next frame.
+    /// Forgets everything but the zones, and looks for this target from the next frame.
     pub fn restart(&mut self, resolved: impl Into<ResolvedTarget>) -> Result<()> {
+        let ResolvedTarget { target, lesson } = resolved.into();
+        let ignored = target.ignored().with_zones_of(self.target().ignored());
+        let resolved = ResolvedTarget { target: target.ignoring(&ignored), lesson };
         *self = Self::new(Arc::clone(&self.net), resolved, self.rig, self.policy)?.with_framing(self.framing)?;
         Ok(())
     }
@@ -154,9 +197,11 @@ impl Perception {
         let choice =
             pointed.filter(|&at| view.lens.size.bounds().contains(at)).map(Choice::Place).or(self.choice.take());
         choice.into_iter().for_each(|choice| self.tracker.choose(choice));
+        self.hear_verdict()?;
         let decision = self.tracker.step(&sight)?;
         let deciding = began.elapsed().as_secs_f64();
         let response = respond(&sight, &decision);
+        self.ask_verifier()?;
         let crop = decision.crops.first().map(|crop| (matcher::retina(crop.side), crop.fixation()));
         let glimpse = Some(self.search_retina()).zip(decision.fixations.last().copied());
         let glimpse = if decision.state == State::Tracking { crop } else { glimpse.or(crop) };
@@ -166,6 +211,7 @@ impl Perception {
             saccades: self.saccades(view, sight.time, &decision),
             target: self.target().name.clone(),
             lesson: self.lesson.clone(),
+            ignored: Arc::clone(self.target().ignored()),
             is_first: std::mem::take(&mut self.is_fresh),
             sight,
             choice,
@@ -174,6 +220,26 @@ impl Perception {
             deciding,
             response,
         })
+    }
+
+    fn ask_verifier(&mut self) -> Result<()> {
+        if let Some(question) = self.tracker.take_question() {
+            let (net, thread) = (Arc::clone(&self.net), std::thread::Builder::new().name("verifier".into()));
+            self.verifying = Some(thread.spawn(move || question.answer(&net))?);
+        }
+        Ok(())
+    }
+
+    fn hear_verdict(&mut self) -> Result<()> {
+        let is_due = |thread: &mut JoinHandle<_>| match self.verdicts {
+            Verdicts::Awaited => true,
+            Verdicts::WhenReady => thread.is_finished(),
+            Verdicts::Withheld => false,
+        };
+        if let Some(thread) = self.verifying.take_if(is_due) {
+            self.tracker.answer(thread.join().map_err(|_| anyhow!("the verifier crashed"))??);
+        }
+        Ok(())
     }
 
     fn saccades(&mut self, view: View, now: Time, decision: &Decision) -> Vec<Fixation> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use fovea_track::gaze::{Choice, Direction};
+use fovea_track::ignore::IgnoreList;
 use fovea_track::teach::ResolvedTarget;
 
 use super::Action;
@@ -30,6 +31,8 @@ pub enum Command {
     Choose(Choice),
     /// Likewise, whatever is in a direction that is fixed to the base.
     Point(Direction),
+    /// Ignores what this list has for the target, and its zones, from the next frame on.
+    Ignore(IgnoreList),
     Trial(Action),
 }
 
@@ -38,6 +41,7 @@ pub(super) enum Queued {
     Target(Box<ResolvedTarget>),
     Choose(Choice),
     Point(Direction),
+    Ignore(IgnoreList),
     /// With a way to say why it was refused.
     Trial(Action, Sender<Result<()>>),
 }
@@ -73,6 +77,7 @@ impl Commander {
             Command::Target(resolved) => self.enqueue(Queued::Target(resolved))?,
             Command::Choose(choice) => self.enqueue(Queued::Choose(choice))?,
             Command::Point(direction) => self.enqueue(Queued::Point(direction))?,
+            Command::Ignore(list) => self.enqueue(Queued::Ignore(list))?,
             Command::Trial(action) => {
                 let (reply, answer) = crossbeam_channel::bounded(1);
                 self.enqueue(Queued::Trial(action, reply))?;

@@ -19,7 +19,7 @@ pub use self::sink::{Event, RunState, Sink};
 use self::task::Tracking;
 pub use self::task::{Next, Task};
 pub use self::trial::{Action, Judgement, Phase, Plan, Progress};
-use crate::robot::{Perception, Platform, Polled, Response};
+use crate::robot::{Perception, Platform, Polled, Response, Verdicts};
 
 /// Between turns of the loop, while its task wants no frame.
 const PAUSE: Duration = Duration::from_millis(10);
@@ -124,6 +124,7 @@ impl<'a> Run<'a> {
                     task.interrupt("the target was changed", self)?;
                     self.perception.restart(*resolved)?;
                 }
+                Queued::Ignore(list) => self.perception.ignore(&list),
                 Queued::Choose(choice) => self.perception.choose(choice),
                 Queued::Point(direction) => self.perception.point(direction),
                 // The sender may have given up.
@@ -140,6 +141,7 @@ impl<'a> Run<'a> {
         frame: u64,
         sight: Sight<'static>,
     ) -> Result<()> {
+        self.perception.verdicts = if platform.is_live() { Verdicts::WhenReady } else { Verdicts::Awaited };
         let moment = Arc::new(self.perception.step(frame, sight, |sight, decision| match task.aim(sight) {
             Some(aim) => Response { follows: false, ..platform.aim(aim, sight.time) },
             None => platform.aim(decision.aim, sight.time),

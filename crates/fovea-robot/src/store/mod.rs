@@ -1,5 +1,6 @@
-//! The folder of taught targets, with a file for each.
+//! The folder of taught targets, with a file for each, and one for what is ignored.
 
+mod ignored;
 mod resolve;
 #[cfg(test)]
 mod tests;
@@ -14,7 +15,7 @@ use fovea_track::target::Target;
 use fovea_track::teach::{Example, Lesson, Listing, MAX_FILE_MIB, Name};
 use sha2::{Digest, Sha256};
 
-pub use self::resolve::resolve;
+pub use self::resolve::{ignored, resolve};
 use crate::settings;
 
 const EXTENSION: &str = "json";
@@ -91,10 +92,15 @@ impl Store {
         self.find(name)?.ok_or_else(|| not_taught(name))
     }
 
-    /// Fails if it is a built-in name. One that was taught before it became built-in may still be added to.
+    /// One that was taught before it became built-in is not.
+    pub fn is_built_in(&self, name: &Name) -> bool {
+        Target::is_built_in(name.as_str()) && !self.path(name).is_file()
+    }
+
+    /// Fails if it is a built-in name.
     pub fn check_name(&self, name: &Name) -> Result<()> {
         ensure!(
-            !Target::is_built_in(name.as_str()) || self.path(name).is_file(),
+            !self.is_built_in(name),
             "{name} is a built-in target; give yours a name of its own, such as \"my {}\"",
             name.as_str()
         );
@@ -120,6 +126,10 @@ impl Store {
             "{to} is taught already; give another name, or --merge to join the two"
         );
         let Added { lesson, .. } = self.merge(to, lesson.into_examples())?;
+        self.rewrite_ignored(|list| {
+            list.retarget(&from.key(), &to.key(), to.as_str());
+            Ok(())
+        })?;
         fs::remove_file(self.path(from)).with_context(|| self.cannot_change())?;
         Ok(lesson)
     }

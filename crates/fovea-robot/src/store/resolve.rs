@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use fovea_net::Net;
+use fovea_track::ignore::IgnoreList;
 use fovea_track::target::Target;
 use fovea_track::teach::ResolvedTarget;
 
@@ -15,9 +16,20 @@ pub fn resolve(net: &Net, name: &str) -> Result<ResolvedTarget> {
     }
 }
 
+/// The user's list. With no home, it is empty.
+pub fn ignored() -> Result<IgnoreList> {
+    Store::user().map_or_else(|_| Ok(IgnoreList::default()), |store| store.ignored())
+}
+
 impl Store {
-    /// A taught name comes first, so that it keeps its meaning if a later release has a built-in one like it.
+    /// With the things that it is to ignore.
     pub fn resolve(&self, net: &Net, name: &str) -> Result<ResolvedTarget> {
+        let ResolvedTarget { target, lesson } = self.meaning(net, name)?;
+        Ok(ResolvedTarget { target: target.ignoring(&self.ignored()?.for_camera(None)), lesson })
+    }
+
+    /// A taught name comes first, so that it keeps its meaning if a later release has a built-in one like it.
+    fn meaning(&self, net: &Net, name: &str) -> Result<ResolvedTarget> {
         if let Ok(name) = name.parse()
             && let Some(lesson) = self.find(&name)?
         {

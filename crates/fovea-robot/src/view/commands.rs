@@ -1,6 +1,7 @@
 //! What the page asks for, as commands to the run.
 
-use crate::run::{Action, Command, Commander};
+use std::sync::OnceLock;
+
 use anyhow::{Context, Result, bail, ensure};
 use fovea_track::gaze::{Choice, Track};
 use fovea_track::target::Target;
@@ -11,6 +12,8 @@ use serde_json::{Value, json};
 use super::SharedStatus;
 use super::teaching::{Tap, TapTeaching};
 use crate::overlay::{jpeg, jpeg_url, preview};
+use crate::run::{Action, Command, Commander};
+use crate::store::Store;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -35,6 +38,10 @@ enum PageRequest {
     },
     /// With the number that teaching gave.
     Undo(u32),
+    /// Ignore the track that was followed in this frame; what is between two corners; and no longer this number.
+    Ignore(u64),
+    Zone([Tap; 2]),
+    Heed(u32),
     Trial(Action),
 }
 
@@ -43,6 +50,8 @@ pub(super) struct Controls {
     pub status: SharedStatus,
     pub teaching: TapTeaching,
     pub commander: Commander,
+    /// The source whose zones these are, once the camera is open.
+    pub camera: OnceLock<String>,
 }
 
 impl Controls {
@@ -69,6 +78,12 @@ impl Controls {
                 return Ok(json!(jpeg_url(&jpeg(&preview(&self.teaching.hold(&tap)?.sight.picture))?)));
             }
             PageRequest::Measure(tap) => return Ok(json!(self.teaching.measure(&tap)?)),
+            PageRequest::Ignore(frame) => return self.ignore_followed(frame),
+            PageRequest::Zone(corners) => return self.ignore_zone(&corners),
+            PageRequest::Heed(number) => return self.stop_ignoring(number),
+            PageRequest::Teach { tap, name, role: Role::Counter } if Store::user()?.is_built_in(&name.parse()?) => {
+                return self.ignore_thing(&name, &*self.teaching.hold(&tap)?, self.teaching.subject(&tap)?);
+            }
             PageRequest::Teach { tap, name, role } => {
                 let (lesson, undo) = self.teaching.teach(&tap, &name.parse()?, role)?;
                 let news = format!("{} now has {}", lesson.name, lesson.count());

@@ -9,6 +9,7 @@ mod commands;
 #[cfg(target_os = "linux")]
 mod display;
 mod http;
+mod ignoring;
 mod routes;
 mod status;
 mod teaching;

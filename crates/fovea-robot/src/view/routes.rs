@@ -1,7 +1,7 @@
 //! The live view's addresses: the page, the robot's state, its pictures, the taught targets, and commands.
 
 use std::net::TcpListener;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 use fovea_core::retina::{self, Sampler};
@@ -32,6 +32,7 @@ const PAGE: &str = concat!(
     include_str!("page/stop.js"),
     include_str!("page/trial.js"),
     include_str!("page/teach.js"),
+    include_str!("page/ignore.js"),
     include_str!("page/main.js"),
     "</script>",
 );
@@ -71,13 +72,18 @@ impl LiveView {
             name: name.to_owned(),
             run: format!("{:016x}", rand::random::<u64>()),
             access,
-            controls: Controls { status, teaching: TapTeaching::new(net)?, commander },
+            controls: Controls { status, teaching: TapTeaching::new(net)?, commander, camera: OnceLock::new() },
             viewers: Viewers::default(),
             cache: Mutex::default(),
         });
         let served = Arc::clone(&routes);
         let server = Server::start(listener, Arc::new(move |request| served.answer(request)))?;
         Ok(Self { links, routes, _server: server })
+    }
+
+    /// Names the camera's source, under which the zones that are drawn here are kept.
+    pub fn set_camera(&self, source: &str) {
+        self.routes.controls.camera.get_or_init(|| source.to_owned());
     }
 
     /// One for each address at which it can be reached, with the token if one is needed.
@@ -110,6 +116,7 @@ impl Routes {
             ("GET", "/state") => Ok(self.state(request)),
             ("GET", "/pictures") => self.pictures(request.parameter("have")),
             ("GET", "/taught") => Store::user().and_then(|store| store.list()).map(|all| json!(all)),
+            ("GET", "/ignored") => self.controls.list_ignored(),
             ("POST", "/order") => self.controls.handle(&request.body, request.parameter("run") == Some(&self.run)),
             _ => return Err(Refusal::plain("404 Not Found", "the view has no such address")),
         };
@@ -160,8 +167,8 @@ fn describe(moment @ Moment { frame, sight, target, decision, deciding, response
         "subject": moment.subject(),
         "state": decision.state,
         "following": Tracks::new(moment).followed,
-    "chosen": decision.chosen,
-    "tracks": decision.tracks.len(),
+        "chosen": decision.chosen,
+        "tracks": decision.tracks.len(),
         "probability": decision.probability,
         "pose": sight.head.pose,
         "bearing": decision.bearing,

@@ -82,7 +82,11 @@ impl TapTeaching {
 
     /// Keeps the tapped frame for as long as the user needs to name the object.
     pub fn hold(&self, tap: &Tap) -> Result<Arc<Moment>> {
-        lock(&self.frames).hold(tap.frame).context("the robot no longer has that picture; tap again")
+        self.hold_frame(tap.frame)
+    }
+
+    pub fn hold_frame(&self, frame: u64) -> Result<Arc<Moment>> {
+        lock(&self.frames).hold(frame).context("the robot no longer has that picture; tap again")
     }
 
     /// The radius that teaching would take, as a share of the picture's width. Fails on a blank patch.
@@ -123,7 +127,8 @@ impl TapTeaching {
     }
 
     pub fn learn(&self, lesson: Lesson) -> Result<ResolvedTarget> {
-        self.work(|net| ResolvedTarget::learn(net, lesson))
+        let ResolvedTarget { target, lesson } = self.work(|net| ResolvedTarget::learn(net, lesson))?;
+        Ok(ResolvedTarget { target: target.ignoring(&crate::store::ignored()?), lesson })
     }
 
     pub fn resolve(&self, name: &str) -> Result<ResolvedTarget> {
@@ -133,10 +138,14 @@ impl TapTeaching {
     /// The example, and its radius as a share of the picture's width.
     fn take(&self, tap: &Tap, role: Role) -> Result<(Example, f32)> {
         let picture = &self.hold(tap)?.sight.picture;
-        let (at, width) = (tap.place(picture.size()), picture.size().width);
-        let radius = tap.radius.map(|share| share * width as f32);
-        let subject = self.work(|net| Subject::find(net, picture, Some(at), radius))?;
-        Ok((Example::cut(picture, subject, role)?, subject.radius / width as f32))
+        let subject = self.subject(tap)?;
+        Ok((Example::cut(picture, subject, role)?, subject.radius / picture.size().width as f32))
+    }
+
+    pub fn subject(&self, tap: &Tap) -> Result<Subject> {
+        let picture = &self.hold(tap)?.sight.picture;
+        let radius = tap.radius.map(|share| share * picture.size().width as f32);
+        self.work(|net| Subject::find(net, picture, Some(tap.place(picture.size())), radius))
     }
 
     fn work<T: Send>(&self, job: impl FnOnce(&Net) -> Result<T> + Send) -> Result<T> {

@@ -37,8 +37,7 @@ impl Detector for ClassDetector {
     fn glimpse(&self, input: Input, retina: Retina, fixation: Fixation) -> Result<Glimpse> {
         let wanted = Wanted { maps: self.group.is_some(), logits: true, classes: true, embedding: false };
         let answer = input.answer(retina, fixation, wanted)?;
-        let (members, others) = (self.classes.len(), answer.logits.len() - self.classes.len());
-        let lift = PRIOR_DISCOUNT * (others.max(1) as f32 / members as f32).ln();
+        let lift = class_lift(self.classes.len(), answer.logits.len());
         let cell = |logits: ArrayView1<f32>| class_log_odds((&logits * CELL_SOFTENING).view(), &self.classes) + lift;
         let classes = answer.classes.map_axis(Axis(0), cell);
         let log_odds = match self.group {
@@ -58,12 +57,22 @@ impl Detector for ClassDetector {
     }
 }
 
-/// A soft minimum of a group's sharp map and the classes' coarse one: the target must satisfy both.
+/// The log-odds that are added for a target with so many `members` of `all` the classes.
+pub(crate) fn class_lift(members: usize, all: usize) -> f32 {
+    PRIOR_DISCOUNT * ((all - members).max(1) as f32 / members as f32).ln()
+}
+
+/// The log-odds that two things both hold.
+pub(crate) fn soft_minimum(a: f32, b: f32) -> f32 {
+    -((-a).exp() + (-b).exp()).ln()
+}
+
+/// Of a group's sharp map and the classes' coarse one: the target must satisfy both.
 fn both(mut group: Array2<f32>, classes: &Array2<f32>) -> Array2<f32> {
     let (rings, wedges) = group.dim();
     for ((ring, wedge), value) in group.indexed_iter_mut() {
         let (inward, turns) = ((ring as f32 + 0.5) / rings as f32, (wedge as f32 + 0.5) / wedges as f32);
-        *value = -((-*value).exp() + (-interpolate(classes.view(), inward, turns)).exp()).ln();
+        *value = soft_minimum(*value, interpolate(classes.view(), inward, turns));
     }
     group
 }

@@ -18,6 +18,7 @@ use ndarray::{Array2, Array3};
 
 pub use self::appearance::Appearance;
 pub use self::classes::ClassDetector;
+pub(crate) use self::classes::{class_lift, soft_minimum};
 pub use self::likelihood::{LikelihoodMap, class_log_odds};
 pub use self::map::MapDetector;
 pub(crate) use self::nothing::Nothing;

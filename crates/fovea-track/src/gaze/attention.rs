@@ -34,7 +34,8 @@ pub enum Choice {
     Release,
 }
 
-/// The head stays on its track until that is lost. One that the user chose never yields to another.
+/// The head stays on its track until that is lost. One that has never been seen to move yields to one that has, and
+/// one that the user chose never yields.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Attention {
     /// It may be lost.
@@ -82,9 +83,12 @@ impl Attention {
             tracks.known.retain(|known| known.checks.is_some());
             *self = Self::default();
         }
-        let same = shown.iter().find(|track| Some(track.id) == self.id);
+        let has_moved = |track: &Track| tracks.get(track.id).is_some_and(|known| known.has_moved);
         let others = shown.iter().filter(|track| !self.is_chosen && track.is_seen());
-        let track = same.or_else(|| others.max_by(|a, b| a.bounds.area().total_cmp(&b.bounds.area()))).copied();
+        let best =
+            others.max_by(|a, b| has_moved(a).cmp(&has_moved(b)).then(a.bounds.area().total_cmp(&b.bounds.area())));
+        let same = shown.iter().find(|track| Some(track.id) == self.id);
+        let track = same.filter(|same| has_moved(same) || !best.is_some_and(has_moved)).or(best).copied();
         self.id = track.map(|track| track.id).or(self.id);
         track
     }
@@ -92,7 +96,7 @@ impl Attention {
 
 fn adopt(bounds: Bounds, tracks: &mut Tracks, frame: &mut Observation) -> Result<u32> {
     let same = tracks.report(frame).into_iter().find(|track| track.bounds.overlap(bounds) > 0.5);
-    if let Some(known) = same.and_then(|same| tracks.known.iter_mut().find(|known| known.id == same.id)) {
+    if let Some(known) = same.and_then(|same| tracks.get_mut(same.id)) {
         known.individual = Individual::chosen(bounds, frame)?;
         return Ok(known.id);
     }

@@ -1,6 +1,6 @@
 //! How far the whole scene shifts from one frame to the next.
 
-use fovea_core::geometry::Pixel;
+use fovea_core::geometry::{Pixel, Size};
 use fovea_core::picture::{Format, Picture};
 use nalgebra::Vector2;
 
@@ -38,24 +38,29 @@ pub struct Thumbnail {
     cell: Vector2<f32>,
 }
 
+/// A picture's brightness, row by row. Each cell averages four pixels, a quarter and three quarters of the way across
+/// and down it.
+pub(super) fn grey_cells(picture: &Picture, columns: usize, rows: usize) -> Vec<u8> {
+    let (Size { width, height }, channel) = (picture.size(), usize::from(picture.layout().format == Format::Rgb));
+    let reads = |cells: usize, side: u32| {
+        (0..cells).map(move |cell| [1, 3].map(|at| ((4 * cell + at) * side as usize / (4 * cells)) as u32))
+    };
+    let pair = |[left, right]: [u32; 2], y: u32| {
+        u16::from(picture.channels(left, y)[channel]) + u16::from(picture.channels(right, y)[channel])
+    };
+    let (across, mut cells) = (Vec::from_iter(reads(columns, width)), Vec::with_capacity(rows * columns));
+    for [top, bottom] in reads(rows, height) {
+        cells.extend(across.iter().map(|&xs| ((pair(xs, top) + pair(xs, bottom)) / 4) as u8));
+    }
+    cells
+}
+
 impl Thumbnail {
     pub fn new(picture: &Picture) -> Self {
         let (width, height) = (picture.size().width as usize, picture.size().height as usize);
         let count = (WIDTH * height / width).clamp(1, MAX_HEIGHT);
-        let channel = usize::from(picture.layout().format == Format::Rgb);
-        // Each cell averages four pixels, a quarter and three quarters of the way across and down it.
-        let reads =
-            |cell: usize, cells: usize, side: usize| [1, 3].map(|at| ((4 * cell + at) * side / (4 * cells)) as u32);
-        let columns: [_; WIDTH] = std::array::from_fn(|column| reads(column, WIDTH, width));
-        let row = |row: usize| {
-            let [top, bottom] = reads(row, count, height);
-            let pair = |[left, right]: [u32; 2], y| {
-                u16::from(picture.channels(left, y)[channel]) + u16::from(picture.channels(right, y)[channel])
-            };
-            columns.map(|xs| ((pair(xs, top) + pair(xs, bottom)) / 4) as u8)
-        };
         let cell = Vector2::new(width as f32 / WIDTH as f32, height as f32 / count as f32);
-        Self { rows: (0..count).map(row).collect(), cell }
+        Self { rows: grey_cells(picture, WIDTH, count).as_chunks().0.into(), cell }
     }
 
     /// The pixels by which the scene has moved since `earlier`, searched for downhill from each of the `guesses`.
@@ -142,7 +147,7 @@ impl Thumbnail {
 }
 
 /// The cheapest shift downhill of any of the `starts`, and its cost.
-fn lowest(
+pub(super) fn lowest(
     starts: impl Iterator<Item = Vector2<i32>>,
     cost: impl Fn(Vector2<i32>) -> f32 + Copy,
 ) -> Option<(Vector2<i32>, f32)> {

@@ -1,21 +1,28 @@
 //! Decides where the head should look. Nothing here touches a device or a clock.
 
 mod acquisition;
+mod admission;
 mod attention;
 mod base;
 mod bearing_filter;
 mod candidate;
+mod failures;
 mod flow;
 mod framing;
+mod inquiry;
 mod interlock;
 mod lens;
 mod memory;
 mod motion;
 mod observation;
+mod pace;
+mod patrol;
+mod periphery;
 mod pursuit;
 mod recheck;
 mod rig;
 mod scan;
+mod scene;
 mod steering;
 #[cfg(test)]
 mod tests;
@@ -31,9 +38,11 @@ pub use self::base::{BaseMotion, Odometry};
 pub use self::bearing_filter::{BearingFilter, FilterGains};
 pub use self::flow::Thumbnail;
 pub use self::framing::Framing;
+pub use self::inquiry::Verifying;
 pub use self::interlock::Interlock;
 pub use self::lens::{Distortion, Lens};
 pub use self::motion::{Motion, MotorMotion};
+pub use self::patrol::Patrol;
 pub use self::rig::{Mount, Rig};
 pub use self::steering::{Aim, Steering};
 pub use self::tracker::{Decision, Sight, State, Tracker};

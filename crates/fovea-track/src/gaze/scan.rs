@@ -4,7 +4,7 @@ use fovea_core::geometry::{Pose, Reach, Time};
 
 use super::acquisition::Progress;
 use super::observation::Observation;
-use super::{Direction, Rig};
+use super::{Direction, Patrol, Rig};
 
 /// Frames that search each stop of the scan before the head moves on.
 const FRAMES_A_STOP: usize = 16;
@@ -32,16 +32,18 @@ pub(super) struct Scanner {
     doubt: Option<(Direction, f32)>,
     /// Planned when the head first moves on.
     scan: Option<Scan>,
+    /// Since when it has been at rest, if it is.
+    resting: Option<Time>,
 }
 
 impl Scanner {
     /// Looks first from `pose`, and for long if something `is_expected` there.
     pub fn new(pose: Pose, is_expected: bool, now: Time) -> Self {
-        Self { pose, since: now, searched: 0, faces_doubt: is_expected, doubt: None, scan: None }
+        Self { pose, since: now, searched: 0, faces_doubt: is_expected, doubt: None, scan: None, resting: None }
     }
 
-    /// Once this stop is searched, turns the head to its doubtful candidate or else to the scan's next stop.
-    pub fn step(&mut self, frame: &Observation, progress: &Progress, is_busy: bool, rig: &Rig) {
+    /// Once this stop is searched, turns the head to its doubtful candidate, or else to the next stop or home.
+    pub fn step(&mut self, frame: &Observation, progress: &Progress, is_busy: bool, rig: &Rig, patrol: Patrol) {
         let (now, field) = (frame.sight.time, frame.view.lens.field());
         self.doubt = self.doubt.into_iter().chain(progress.doubt).max_by(|a, b| a.1.total_cmp(&b.1));
         let is_on_its_way =
@@ -50,27 +52,44 @@ impl Scanner {
         if self.searched < if self.faces_doubt { FRAMES_A_DOUBT } else { FRAMES_A_STOP } || is_busy {
             return;
         }
-        let doubt = self.doubt.take().filter(|_| !self.faces_doubt);
+        // A rock that is always in doubt must not keep a resting head busy.
+        let doubt = self.doubt.take().filter(|_| !self.faces_doubt && self.resting.is_none());
+        let is_rested = |since: Time| matches!(patrol, Patrol::Every(seconds) if now - since >= seconds);
+        if self.resting.take_if(|since| is_rested(*since)).is_none() && self.resting.is_some() {
+            return;
+        }
         self.pose = match doubt {
             Some((direction, _)) => rig.reach().nearest(frame.bearing(direction)),
-            None => {
-                // However the camera is rolled, it sees at least its shorter side along both axes.
-                let is_level = rig.mount.roll.to_radians().sin().abs() < 0.3;
-                let field = if is_level { field } else { [field[0].min(field[1]); 2] };
-                self.scan.get_or_insert_with(|| Scan::new(rig.reach(), field, self.pose)).advance()
-            }
+            None => self.next_stop(field, rig, patrol).unwrap_or_else(|| {
+                (self.scan, self.resting) = (None, Some(now));
+                rig.reach().nearest(Pose::HOME)
+            }),
         };
         (self.since, self.searched, self.faces_doubt) = (now, 0, doubt.is_some());
     }
+
+    /// `None` once it is time to rest.
+    fn next_stop(&mut self, field: [f64; 2], rig: &Rig, patrol: Patrol) -> Option<Pose> {
+        // However the camera is rolled, it sees at least its shorter side along both axes.
+        let is_level = rig.mount.roll.to_radians().sin().abs() < 0.3;
+        let field = if is_level { field } else { [field[0].min(field[1]); 2] };
+        let scan = self.scan.get_or_insert_with(|| Scan::new(rig.reach(), field, self.pose));
+        match patrol {
+            Patrol::Always => Some(scan.advance()),
+            Patrol::Every(_) => (scan.visited < scan.stops()).then(|| scan.advance()),
+            Patrol::Never => None,
+        }
+    }
 }
 
-/// The stops that cover a head's reach, visited row by row and back again.
+/// The stops that cover a head's reach, visited row by row.
 #[derive(Clone, Debug)]
 struct Scan {
     reach: Reach,
     /// Stops along pan and along tilt.
     counts: [usize; 2],
-    next: usize,
+    first: usize,
+    visited: usize,
 }
 
 impl Scan {
@@ -78,16 +97,22 @@ impl Scan {
     pub fn new(reach: Reach, field: [f64; 2], from: Pose) -> Self {
         let span = reach.max - reach.min;
         let count = |span: f64, field: f64| (span / (STRIDE * field)).ceil() as usize + 1;
-        let mut scan = Self { reach, counts: [count(span.pan, field[0]), count(span.tilt, field[1])], next: 0 };
+        let mut scan =
+            Self { reach, counts: [count(span.pan, field[0]), count(span.tilt, field[1])], first: 0, visited: 0 };
         let distance = |stop: &usize| (scan.stop(*stop) - from).magnitude();
-        scan.next = (0..scan.stops()).min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(0);
+        scan.first = (0..scan.stops()).min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(0);
         scan
     }
 
+    /// On to the last stop, then back from the one before the first to the very first, and then to and fro.
     pub fn advance(&mut self) -> Pose {
-        let (stops, index) = (self.stops(), self.next);
+        let (stops, turn) = (self.stops(), self.visited);
+        self.visited += 1;
+        if turn < stops {
+            return self.stop(if self.first + turn < stops { self.first + turn } else { stops - 1 - turn });
+        }
         let round_trip = (2 * stops - 2).max(1);
-        self.next = (index + 1) % round_trip;
+        let index = (turn - stops + if self.first == 0 { stops } else { 1 }) % round_trip;
         self.stop(if index < stops { index } else { round_trip - index })
     }
 
@@ -111,10 +136,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_pose_in_reach_comes_into_view() {
+    fn every_pose_in_reach_comes_into_view_in_one_sweep() {
         let reach = Reach { min: Pose::new(-170.0, -30.0), max: Pose::new(170.0, 90.0) };
         let mut scan = Scan::new(reach, [62.0, 37.0], Pose::new(10.0, 5.0));
-        let stops: Vec<_> = (0..2 * scan.stops()).map(|_| scan.advance()).collect();
+        let stops: Vec<_> = (0..scan.stops()).map(|_| scan.advance()).collect();
         assert!(stops.iter().all(|&stop| reach.contains(stop)));
         for (pan, tilt) in (-170..=170).step_by(10).flat_map(|pan| (-30..=90).step_by(10).map(move |tilt| (pan, tilt)))
         {

@@ -11,24 +11,21 @@ use fovea_net::matcher::Crop;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use super::acquisition::{Acquisition, Progress};
-use super::attention::{Attention, Choice};
+use super::acquisition::Progress;
+use super::attention::Choice;
 use super::base::BaseMotion;
-use super::candidate::Candidate;
 use super::framing::{self, Framing};
 use super::interlock::Interlock;
-use super::observation::Observation;
+use super::observation::{Estimate, Observation};
 use super::pursuit::Pursuit;
-use super::recheck::{Checks, recheck};
-use super::scan::Scanner;
-use super::tracks::{MOST_TRACKS, Sighted, Track, Tracks};
-use super::{Aim, CAMERA_AWAY, Motion, Odometry, Rig};
+use super::scene::Scene;
+use super::tracks::Track;
+use super::{Aim, Motion, Odometry, Rig, Verifying};
 use crate::detector::Input;
-use crate::search::{Eye, Policy, extent};
+use crate::ignore::IgnoreList;
+use crate::search::{Eye, Policy};
 use crate::target::Target;
-
-/// After a loss the head first looks where the target would be this many seconds after it was last seen.
-const FOLLOW_THROUGH: f64 = 1.2;
+use crate::verify::{Judge, Question, Verdict};
 
 /// A frame, and the state of the robot when it was captured.
 #[derive(Clone, Debug)]
@@ -73,6 +70,7 @@ pub struct Decision {
     pub likelihood: Option<Array2<f32>>,
     /// The picture does not follow the head, so `aim` holds it but for small probes, and `state` is `Searching`.
     pub held: bool,
+    pub verifying: Verifying,
 }
 
 impl Decision {
@@ -91,6 +89,8 @@ impl Decision {
 pub struct Tracker {
     net: Arc<Net>,
     target: Target,
+    /// Made for the first frame of each target.
+    judge: Option<Judge>,
     policy: Policy,
     framing: Framing,
     rig: Rig,
@@ -101,19 +101,6 @@ pub struct Tracker {
     scene: Scene,
 }
 
-/// All that is known of what the camera has shown.
-#[derive(Default)]
-struct Scene {
-    tracks: Tracks,
-    acquisition: Acquisition,
-    attention: Attention,
-    /// Neither, before the first frame; then one of the two.
-    pursuit: Option<Pursuit>,
-    scanner: Option<Scanner>,
-    /// The last frame's.
-    aim: Option<Aim>,
-}
-
 impl Tracker {
     /// With [`Target::none`], it follows only what is [chosen](Self::choose).
     pub fn new(net: Arc<Net>, target: Target, rig: Rig, policy: &Policy) -> Result<Self> {
@@ -121,7 +108,8 @@ impl Tracker {
         net.matcher()?;
         let (base, interlock) = (BaseMotion::new(rig.calibrated), Interlock::new(rig));
         let (framing, scene) = (Framing::default(), Scene::default());
-        Ok(Self { net, target, policy: *policy, framing, rig, base, interlock, choice: None, scene })
+        let judge = Some(Judge::new(&net, &target, policy)?);
+        Ok(Self { net, target, judge, policy: *policy, framing, rig, base, interlock, choice: None, scene })
     }
 
     pub fn with_framing(self, framing: Framing) -> Result<Self> {
@@ -134,7 +122,27 @@ impl Tracker {
 
     /// Forgets what it has seen, and starts to search for `target` from the next frame.
     pub fn restart(&mut self, target: Target) {
-        (self.target, self.choice, self.scene) = (target, None, Scene::default());
+        (self.target, self.judge, self.choice, self.scene) = (target, None, None, Scene::default());
+    }
+
+    /// From the next frame on it ignores what the list has for its target, and no longer anything else.
+    pub fn ignore(&mut self, list: &IgnoreList) {
+        let target = self.target.clone().ignoring(list);
+        if target.ignored() != self.target.ignored() {
+            (self.target, self.judge) = (target, None);
+            self.scene.reconsider();
+        }
+    }
+
+    /// What the last frame asks of the verifier, for a caller who has it [answered](Question::answer) on another thread
+    /// while frames go on. If nobody takes it, the next [step](Self::step) waits for the verdict.
+    pub fn take_question(&mut self) -> Option<Question> {
+        self.scene.inquiry.question.take()
+    }
+
+    /// Gives the next frame the verdict on the question that was taken since the last [restart](Self::restart).
+    pub fn answer(&mut self, verdict: Verdict) {
+        self.scene.inquiry.answer(verdict);
     }
 
     /// Follows something from the next frame on, whether or not it is the target.
@@ -154,31 +162,39 @@ impl Tracker {
         let view = self.rig.view(sight.picture.size(), sight.head.pose);
         let steady = self.base.steady(sight, view)?;
         let input = Input { net: &self.net, picture: &sight.picture, embedding: true };
-        let eye = Eye::new(self.target.detector(), input, &self.policy);
-        let mut frame = Observation { eye, sight, view, steady, shake: self.base.shake() };
+        let judge = match &self.judge {
+            Some(judge) => judge,
+            None => self.judge.insert(Judge::new(&self.net, &self.target, &self.policy)?),
+        };
+        let (eye, ignored) =
+            (Eye::new(self.target.detector(), input, &self.policy).judged_by(judge), self.target.ignored());
+        let mut frame = Observation { eye, judge, ignored, sight, view, steady, shake: self.base.shake() };
         let (scene, has_target) = (&mut self.scene, !self.target.is_none());
         scene.follow_tracks(&mut frame)?;
         if let Some(choice) = self.choice.take() {
             scene.attention.choose(choice, &mut scene.tracks, &mut frame)?;
         }
+        let verifying = scene.hear(&frame, &self.policy.tuning)?;
         let progress = match has_target {
             true => scene.search(&mut frame, &self.policy)?,
             false => Progress { explored: true, ..Progress::none(&frame) },
         };
         let followed = scene.attention.attend(&mut scene.tracks, has_target, &frame);
-        let calibration = frame.eye.detector.calibration();
-        let probability = |margin: f32| calibration.probability(calibration.threshold + margin);
         let (at, probability, aim) = match followed.and_then(|track| Some((track, scene.tracks.get(track.id)?))) {
             Some((Track { id, bounds, .. }, known)) => {
                 let at = self.framing.place(bounds, known.is_person, &view);
                 let probability =
-                    known.individual.probability.min(known.checks.map_or(1.0, |it| probability(it.margin)));
+                    known.individual.probability.min(known.checks.map_or(1.0, |it| judge.probability(it.margin())));
                 scene.pursuit.take_if(|pursuit| pursuit.id != id);
                 let pursuit = scene.pursuit.get_or_insert_with(|| Pursuit::new(id, at, bounds, &frame, &self.rig));
                 scene.scanner = None;
                 (at, probability, pursuit.step(at, bounds, &frame, &self.framing))
             }
-            None => (progress.guess.at, probability(progress.guess.margin), scene.scan(&frame, &progress, &self.rig)),
+            None => {
+                let Estimate { at, margin } = progress.guess;
+                let score = judge.unjudged(margin);
+                (at, judge.calibration.probability(score), scene.scan(&frame, &progress, &self.rig, self.policy.patrol))
+            }
         };
         let last = scene.aim.unwrap_or(Aim::resting(sight.head.pose, sight.time));
         Ok(Decision {
@@ -194,80 +210,7 @@ impl Tracker {
             crops: frame.eye.crops,
             likelihood: progress.likelihood.filter(|_| followed.is_none()),
             held: false,
+            verifying,
         })
-    }
-}
-
-impl Scene {
-    fn follow_tracks(&mut self, frame: &mut Observation) -> Result<()> {
-        if self.aim.is_some_and(|last| frame.sight.time - last.at > CAMERA_AWAY) {
-            self.tracks.known.iter_mut().for_each(|known| known.is_lost = true);
-            self.acquisition = Acquisition::default();
-        }
-        // The search finds a target again, and judges it afresh. Only the matcher can find what was chosen.
-        let is_wanted = |id: &u32| self.attention.is_chosen || self.tracks.get(*id).is_some_and(|known| !known.is_lost);
-        self.tracks.step(self.attention.id.filter(is_wanted), self.acquisition.candidate(), frame)
-    }
-
-    /// Checks the tracks, and adds what the search confirms.
-    fn search(&mut self, frame: &mut Observation, policy: &Policy) -> Result<Progress> {
-        recheck(&mut self.tracks, self.attention.id.filter(|_| self.attention.is_chosen), frame)?;
-        // An unsure track is there all the same, so what the search found in its place would be nothing new.
-        let seen: Vec<_> =
-            self.tracks.report(frame).into_iter().filter(|it| it.sighted != Sighted::Predicted).collect();
-        if seen.len() >= MOST_TRACKS {
-            return Ok(Progress::none(frame));
-        }
-        let is_following = seen.iter().any(|track| Some(track.id) == self.attention.id);
-        let boxes: Vec<_> = seen.iter().map(|track| track.bounds).collect();
-        let mut progress = self.acquisition.step(frame, &boxes, is_following, policy)?;
-        if let Some(candidate) = progress.confirmed.take() {
-            self.admit(candidate, &seen, frame)?;
-        }
-        Ok(progress)
-    }
-
-    fn admit(&mut self, mut candidate: Candidate, seen: &[Track], frame: &mut Observation) -> Result<()> {
-        let (now, picture) = (frame.sight.time, frame.view.lens.size.bounds());
-        let Some((rough, at)) = candidate.individual.bounds(frame).zip(frame.place(candidate.direction(now))) else {
-            return Ok(());
-        };
-        let bounds = extent::measure(&mut frame.eye, at, rough.within(picture))?.bounds;
-        // A track that came in at the picture's edge, or from behind something, may have only a part of its thing.
-        let is_part = |track: &&Track| {
-            track.is_target
-                && track.is_seen()
-                && extent::is_part(track.bounds, bounds)
-                && 2.0 * track.bounds.width() > bounds.width()
-        };
-        let part = seen.iter().find(is_part);
-        let is_crowded =
-            part.is_some_and(|part| seen.iter().any(|it| it.id != part.id && it.is_swallowed(part.bounds, bounds)));
-        let part = part.and_then(|part| self.tracks.known.iter_mut().find(|known| known.id == part.id));
-        let is_known = seen.iter().any(|track| extent::is_same_thing(track.bounds, bounds));
-        if is_known || part.is_some() {
-            part.filter(|part| !is_known && !is_crowded && part.individual.may_be_part())
-                .map(|part| part.individual.refit(bounds, frame))
-                .transpose()?;
-            self.acquisition.dismiss(&candidate, now);
-            return Ok(());
-        }
-        let (checks, is_person) = (Checks::new(candidate.margin(), now), frame.eye.detector.is_person());
-        candidate.individual.refit(bounds, frame)?;
-        let known = self.tracks.add(candidate.individual, frame);
-        (known.checks, known.is_person) = (Some(checks), is_person);
-        self.tracks.make_room(self.attention.id, now);
-        Ok(())
-    }
-
-    /// Where the head goes while no track is followed.
-    fn scan(&mut self, frame: &Observation, progress: &Progress, rig: &Rig) -> Aim {
-        let lost = self.pursuit.take().and_then(|pursuit| self.tracks.get(pursuit.id));
-        let scanner = self.scanner.get_or_insert_with(|| {
-            let pose = lost.map_or(frame.sight.head.pose, |lost| frame.bearing(lost.individual.ahead(FOLLOW_THROUGH)));
-            Scanner::new(rig.reach().nearest(pose), self.attention.is_chosen, frame.sight.time)
-        });
-        scanner.step(frame, progress, self.acquisition.is_busy(), rig);
-        Aim::resting(scanner.pose, frame.sight.time)
     }
 }

@@ -1,10 +1,10 @@
 //! All that the glimpses so far say of where a target is, and where to look next.
 
-use fovea_core::geometry::{Pixel, Size};
+use fovea_core::geometry::{Bounds, Pixel, Size};
 use fovea_core::retina::Fixation;
 use ndarray::Array2;
 
-use super::Tuning;
+use super::{Tuning, extent};
 use crate::detector::{LikelihoodMap, Spot};
 
 /// Places along a picture's long side.
@@ -73,11 +73,27 @@ impl Belief {
         }
     }
 
+    /// Rules some places out, more firmly than any glimpse can rule them in.
+    pub fn exclude(&mut self, is_excluded: impl Fn(Pixel) -> bool) {
+        const WEIGHT: f32 = 10.0;
+        for (_, evidence) in self.places_mut().filter(|(place, _)| is_excluded(*place)) {
+            *evidence = Evidence { sum: WEIGHT * UNSEEN, weight: WEIGHT };
+        }
+    }
+
     /// The likeliest place outside the `shunned` spots, and its log-odds less a penalty if it was seen only from afar.
     pub fn best(&self, shunned: &[Spot]) -> (Pixel, f32) {
         self.peak(shunned, |_, evidence| {
             evidence.log_odds().map_or(UNSEEN, |log_odds| log_odds - self.tuning.caution * evidence.doubt())
         })
+    }
+
+    /// The box of the likely patch that is joined to a place.
+    pub fn patch(&self, at: Pixel) -> Bounds {
+        let ((rows, columns), Size { width, height }) = (self.places.dim(), self.size);
+        let index = |along: f32, side: u32, count: usize| (along / side as f32 * count as f32) as usize;
+        let map = |Pixel { x, y }| self.places.get((index(y, height, rows), index(x, width, columns)))?.1.log_odds();
+        extent::patch(map, at, self.size.bounds())
     }
 
     /// Whether glimpses have covered half of the picture.

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use fovea_core::geometry::Pixel;
 use fovea_core::picture::Picture;
-use fovea_core::retina::Fixation;
+use fovea_core::retina::{Fixation, Grid};
 use fovea_net::{Net, Wanted};
 use ndarray::Array1;
 
@@ -14,7 +14,13 @@ const SURVEY: [(f32, f32); 5] = [(0.5, 0.5), (0.35, 0.35), (0.65, 0.35), (0.35, 
 const SURVEY_RADIUS: f32 = 0.5;
 const RETURN_RADII: [f32; 3] = [0.35, 0.45, 0.65];
 
-/// The mean logits of eight glimpses.
+/// The radii of the verifier's crops, as shares of the long side.
+const CROP_RADII: [f32; 3] = [0.45, 0.36, 0.27];
+
+/// The glimpses' weight beside the verifier's.
+const GLIMPSE_WEIGHT: f32 = 0.5;
+
+/// The mean logits of eight glimpses; and of the verifier's crops, if it has the model's classes and that is ours.
 pub fn classify(net: &Net, picture: &Picture) -> Result<Array1<f32>> {
     let (bounds, long_side) = (picture.size().bounds(), picture.size().long_side());
     let look = |fixations: &[Fixation]| {
@@ -29,7 +35,19 @@ pub fn classify(net: &Net, picture: &Picture) -> Result<Array1<f32>> {
         survey.iter().zip(sureness).max_by(|a, b| a.1.total_cmp(&b.1)).context("the net gave no answer")?;
     answers.extend(look(&RETURN_RADII.map(|radius| Fixation::new(surest.at, radius * long_side)))?);
     let sum = answers.iter().fold(Array1::zeros(answers[0].logits.len()), |sum, answer| sum + &answer.logits);
-    Ok(sum / answers.len() as f32)
+    let glimpsed = sum / answers.len() as f32;
+    if net.metadata().retinas[0].grid != Grid::Smooth || net.verifier()?.metadata().classes != net.metadata().classes {
+        return Ok(glimpsed);
+    }
+    let (verifier, mut logits) = (net.verifier()?, GLIMPSE_WEIGHT * glimpsed);
+    // The closer a crop is, the more it follows the glimpses.
+    for (radius, share) in CROP_RADII.into_iter().zip([0.0, 0.5, 1.0]) {
+        let [x, y] =
+            [(bounds.centre().x, surest.at.x), (bounds.centre().y, surest.at.y)].map(|(a, b)| a + share * (b - a));
+        let crop = verifier.crop(picture, Fixation::new(Pixel { x, y }, radius * long_side));
+        logits.scaled_add(1.0 / CROP_RADII.len() as f32, &verifier.judge(&crop)?.logits);
+    }
+    Ok(logits)
 }
 
 fn top_probability(logits: &Array1<f32>) -> f32 {

@@ -42,13 +42,16 @@ pub(crate) fn fixation(bounds: Bounds, picture: Bounds) -> Fixation {
 /// The box of the patch of a glimpse's map that is joined to `at`.
 pub(crate) fn rough(glimpse: &Glimpse, at: Pixel, picture: Bounds) -> Bounds {
     let Fixation { at: middle, radius, .. } = glimpse.map.fixation;
-    let area = Bounds::around(middle, 2.0 * radius, 2.0 * radius).within(picture);
+    patch(|place| glimpse.map.at(place), at, Bounds::around(middle, 2.0 * radius, 2.0 * radius).within(picture))
+}
+
+/// The box of the patch of any `map` of log-odds that is joined to `at`, within an `area`.
+pub(crate) fn patch(map: impl Fn(Pixel) -> Option<f32>, at: Pixel, area: Bounds) -> Bounds {
     let (across, down) = (area.width() / PLACES as f32, area.height() / PLACES as f32);
     let place = |(row, column): (usize, usize)| {
         Pixel::new(area.left + (column as f32 + 0.5) * across, area.top + (row as f32 + 0.5) * down)
     };
-    let mut log_odds =
-        Array2::from_shape_fn((PLACES, PLACES), |index| glimpse.map.at(place(index)).unwrap_or(f32::MIN));
+    let mut log_odds = Array2::from_shape_fn((PLACES, PLACES), |index| map(place(index)).unwrap_or(f32::MIN));
     let index = |along: f32, from: f32, step: f32| (((along - from) / step) as usize).min(PLACES - 1);
     let start = (index(at.y, area.top, down), index(at.x, area.left, across));
     let least = (log_odds[start] - EDGE.0).min(EDGE.1);
@@ -66,7 +69,7 @@ pub(crate) fn rough(glimpse: &Glimpse, at: Pixel, picture: Bounds) -> Bounds {
         }
     }
     let inner = Bounds::enclosing(inside.into_iter().chain([at]));
-    Bounds::around(inner.centre(), inner.width() + across, inner.height() + down).within(picture)
+    Bounds::around(inner.centre(), inner.width() + across, inner.height() + down).within(area)
 }
 
 /// The place in the middle of a box where a glimpse's map is surest.

@@ -3,14 +3,18 @@
 use anyhow::Result;
 use fovea_core::geometry::Size;
 use fovea_core::retina::{Fixation, Retina};
+use fovea_net::ScoreCalibration;
 use fovea_net::matcher::{Crop, Features, Matcher};
 
 use super::Policy;
 use crate::detector::{Detector, Glimpse, Input, Proposal, Spot};
+use crate::verify::Judge;
 
 pub(crate) struct Eye<'a> {
     pub detector: &'a dyn Detector,
     pub input: Input<'a>,
+    /// Of the search's own log-odds.
+    pub calibration: ScoreCalibration,
     /// The retina that searches, and the smallest.
     full: Retina,
     tiny: Retina,
@@ -24,8 +28,14 @@ pub(crate) struct Eye<'a> {
 
 impl<'a> Eye<'a> {
     pub fn new(detector: &'a dyn Detector, input: Input<'a>, policy: &Policy) -> Self {
+        let calibration = detector.calibration();
         let (full, tiny) = (policy.retina(input.net), input.net.metadata().smallest_retina());
-        Self { detector, input, full, tiny, proposals: None, fixations: Vec::new(), crops: Vec::new() }
+        Self { detector, input, calibration, full, tiny, proposals: None, fixations: Vec::new(), crops: Vec::new() }
+    }
+
+    /// Where the search decides, it does so at the judge's threshold.
+    pub fn judged_by(self, judge: &Judge) -> Self {
+        if judge.is_verifying() { self } else { Self { calibration: judge.calibration, ..self } }
     }
 
     pub fn size(&self) -> Size {
@@ -63,7 +73,14 @@ impl<'a> Eye<'a> {
     where
         'a: 'b,
     {
-        Eye { detector, proposals: None, fixations: Vec::new(), crops: Vec::new(), ..*self }
+        Eye {
+            detector,
+            calibration: detector.calibration(),
+            proposals: None,
+            fixations: Vec::new(),
+            crops: Vec::new(),
+            ..*self
+        }
     }
 
     /// The fixation that examines the thing in `spot`.
@@ -81,8 +98,8 @@ impl<'a> Eye<'a> {
         Ok(open.max_by(|a, b| a.score.total_cmp(&b.score)).map(|proposal| proposal.spot))
     }
 
-    /// How far log-odds exceed those at which the target counts as found in a photo.
+    /// How far log-odds exceed those at which the search alone would call the target found.
     pub fn margin(&self, log_odds: f32) -> f32 {
-        log_odds - self.detector.calibration().threshold
+        log_odds - self.calibration.threshold
     }
 }

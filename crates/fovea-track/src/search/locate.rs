@@ -1,15 +1,16 @@
-//! One round of the search on a photo, and the answer that it comes to.
+//! The answer for a photo: the best of the places that the search proposes and the verifier judges.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use fovea_core::geometry::Pixel;
 use fovea_core::picture::Picture;
 use fovea_core::retina::Fixation;
 use fovea_net::Net;
 use ndarray::Array2;
 
-use super::{Belief, Eye, Policy, Search, Tuning};
-use crate::detector::Input;
+use super::Policy;
+use super::round::Round;
 use crate::target::Target;
+use crate::verify::Judge;
 
 /// A search's answer.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,41 +28,34 @@ pub struct Located {
     pub likelihood: Array2<f32>,
 }
 
-/// A place, and its score.
-type Answer = (Pixel, f32);
-
-/// A target is found only where a glimpse was centred on it.
+/// A built-in target is found only where the verifier has seen it, and any other where a glimpse was centred on it.
 pub fn locate(net: &Net, picture: &Picture, target: &Target, policy: &Policy) -> Result<Located> {
-    let mut eye = Eye::new(target.detector(), Input { net, picture, embedding: false }, policy);
-    let mut belief = Belief::new(picture.size(), policy.tuning);
-    let mut search = Search { policy, belief: &mut belief, shunned: Vec::new(), turn: 0 };
-    let (mut checks, mut sure) = (Vec::new(), None);
-    while sure.is_none() && search.turn < policy.glimpses {
-        let step = search.next_step(&mut eye)?;
-        checks.extend(search.take(step, &mut eye)?.map(|check| (check.spot.centre, check.score)));
-        // The first step never ends the search, since a proposal may be a lookalike of the next.
-        sure = best_of(&checks).filter(|&(_, score)| search.turn > 1 && eye.margin(score) > policy.tuning.sure);
-    }
-    let (at, score) = sure.unwrap_or_else(|| answer(&eye, &belief, &checks, &policy.tuning));
-    let calibration = eye.detector.calibration();
-    let (found, probability) = (score > calibration.threshold, calibration.probability(score));
-    Ok(Located { at, found, probability, score, fixations: eye.fixations, likelihood: belief.log_odds() })
+    locate_by(&Judge::new(net, target, policy)?, net, picture, target, policy)
 }
 
-fn best_of(checks: &[Answer]) -> Option<Answer> {
-    checks.iter().copied().reduce(|best, next| if next.1 > best.1 { next } else { best })
+/// What the search alone makes of a photo, to measure and calibrate its net.
+pub fn locate_unverified(net: &Net, picture: &Picture, target: &Target, policy: &Policy) -> Result<Located> {
+    locate_by(&Judge::none(target, policy), net, picture, target, policy)
 }
 
-/// The place that is believed most, unless a check found the target elsewhere and did better.
-fn answer(eye: &Eye, belief: &Belief, checks: &[Answer], tuning: &Tuning) -> Answer {
-    let (best, believed) = belief.best(&[]);
-    if eye.detector.judges_whole() {
-        return best_of(checks).unwrap_or((best, f32::MIN));
+fn locate_by(judge: &Judge, net: &Net, picture: &Picture, target: &Target, policy: &Policy) -> Result<Located> {
+    let (mut round, tuning) = (Round::new(net, picture, target, judge, policy), policy.tuning);
+    let mut best: Option<(Pixel, f32)> = None;
+    for _ in 0..if judge.is_asked() { tuning.places } else { 1 } {
+        let place = round.propose()?;
+        if !judge.is_worthwhile(place.margin) {
+            best.get_or_insert((place.at, judge.unjudged(place.margin).min(judge.calibration.threshold)));
+            break;
+        }
+        let verdict = judge.verdict(net, picture, place)?;
+        let margin = judge.margin(verdict);
+        let score = if verdict.is_ignored { judge.calibration.threshold + margin } else { verdict.score };
+        best = best.filter(|best| best.1 >= score).or(Some((place.at, score)));
+        if margin > if judge.is_verifying() { tuning.sure } else { 0.0 } {
+            break;
+        }
     }
-    let threshold = eye.detector.calibration().threshold;
-    let is_near = |place: Pixel| place.distance(best) <= tuning.checked_radius * eye.size().long_side();
-    let was_fixated = eye.fixations.iter().any(|fixation| is_near(fixation.at));
-    let unchecked = believed.min(if was_fixated { threshold + tuning.sure } else { threshold });
-    let score = checks.iter().find(|(place, _)| is_near(*place)).map_or(unchecked, |&(_, score)| score);
-    best_of(checks).filter(|check| check.1 > score.max(threshold)).unwrap_or((best, score))
+    let (at, score) = best.context("a search needs at least one place")?;
+    let (found, probability) = (score > judge.calibration.threshold, judge.calibration.probability(score));
+    Ok(Located { at, found, probability, score, fixations: round.eye.fixations, likelihood: round.belief.log_odds() })
 }

@@ -5,9 +5,10 @@ use fovea_core::geometry::{Bounds, Pixel};
 use fovea_core::picture::Picture;
 use fovea_net::Net;
 
-use super::{Belief, Eye, Located, Policy, Search, extent};
-use crate::detector::{Input, Spot};
+use super::{Belief, Eye, Located, Place, Policy, Search, extent};
+use crate::detector::{Glimpse, Input, Spot};
 use crate::target::Target;
+use crate::verify::Judge;
 
 /// The most objects of one photo.
 const MOST_OBJECTS: usize = 32;
@@ -25,11 +26,15 @@ pub struct Object {
 }
 
 /// The box of the target at a place.
-fn bounds_at(net: &Net, picture: &Picture, target: &Target, at: Pixel, policy: &Policy) -> Result<Bounds> {
-    let mut eye = Eye::new(target.detector(), Input { net, picture, embedding: false }, policy);
-    let spot = Spot { centre: at, radius: policy.tuning.first_radius * picture.size().long_side() };
+fn bounds_at(eye: &mut Eye, at: Pixel, policy: &Policy) -> Result<Bounds> {
+    let spot = Spot { centre: at, radius: policy.tuning.first_radius * eye.size().long_side() };
     let glimpse = eye.glimpse(eye.close_up(spot))?;
-    Ok(extent::measure(&mut eye, at, extent::rough(&glimpse, at, picture.size().bounds()))?.bounds)
+    measure(eye, &glimpse, at)
+}
+
+/// The same, given a close-up of it.
+fn measure(eye: &mut Eye, close_up: &Glimpse, at: Pixel) -> Result<Bounds> {
+    Ok(extent::measure(eye, at, extent::rough(close_up, at, eye.size().bounds()))?.bounds)
 }
 
 /// The targets in a photo, up to `most` and up to 32, starting with the one that [`locate`](super::locate) answered with.
@@ -45,25 +50,33 @@ pub fn objects(
     if !first.found || policy.retina(net).grid.is_cartesian() {
         return Ok(Vec::new());
     }
-    let bounds = bounds_at(net, picture, target, first.at, policy)?;
+    let judge = Judge::new(net, target, policy)?;
+    let mut eye = Eye::new(target.detector(), Input { net, picture, embedding: false }, policy).judged_by(&judge);
+    let bounds = bounds_at(&mut eye, first.at, policy)?;
     let mut objects = vec![Object { at: first.at, bounds, probability: first.probability }];
-    let mut eye = Eye::new(target.detector(), Input { net, picture, embedding: false }, policy);
-    let (mut belief, calibration) = (Belief::new(picture.size(), policy.tuning), target.detector().calibration());
+    let mut belief = Belief::new(picture.size(), policy.tuning);
+    let least = if judge.is_verifying() { policy.tuning.candidate } else { 0.0 };
     let mut search = Search { policy, belief: &mut belief, shunned: extent::spots(bounds).collect(), turn: 0 };
     let mut last_find = 0;
     while objects.len() < most.min(MOST_OBJECTS) && search.turn - last_find < BARREN_ROUNDS * policy.glimpses {
         let step = search.next_step(&mut eye)?;
-        let Some(check) = search.take(step, &mut eye)?.filter(|check| check.score > calibration.threshold) else {
+        let Some(check) = search.take(step, &mut eye)?.filter(|check| eye.margin(check.score) > least) else {
             continue;
         };
         let at = check.spot.centre;
-        let bounds = extent::measure(&mut eye, at, extent::rough(&check.glimpse, at, picture.size().bounds()))?.bounds;
+        let bounds = measure(&mut eye, &check.glimpse, at)?;
         let bounds = objects.iter().fold(bounds, |bounds, known| beside(bounds, at, known.bounds));
-        search.shunned.extend(extent::spots(bounds));
         let repeats =
             |known: &Object| extent::is_same_thing(known.bounds, bounds) || extent::is_part(known.bounds, bounds);
-        if !objects.iter().any(repeats) {
-            objects.push(Object { at, bounds, probability: calibration.probability(check.score) });
+        if objects.iter().any(repeats) {
+            search.shunned.extend(extent::spots(bounds));
+            continue;
+        }
+        let margin =
+            judge.margin(judge.verdict(net, picture, Place { at, bounds, margin: eye.margin(check.score) })?);
+        if margin > 0.0 {
+            search.shunned.extend(extent::spots(bounds));
+            objects.push(Object { at, bounds, probability: judge.probability(margin) });
             last_find = search.turn;
         }
     }

@@ -5,18 +5,23 @@ use fovea_core::retina::Retina;
 use fovea_net::Net;
 use serde::{Deserialize, Serialize};
 
+use crate::gaze::Patrol;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Policy {
     /// The glimpses of one round. A photo gets at most one round, and a video one after another.
     pub glimpses: usize,
     /// By default, the model's widest.
     pub retina: Option<Retina>,
+    /// The probability above which the target counts as found. By default, the target's own.
+    pub threshold: Option<f32>,
+    pub patrol: Patrol,
     pub tuning: Tuning,
 }
 
 impl Default for Policy {
     fn default() -> Self {
-        Self { glimpses: 8, retina: None, tuning: Tuning::default() }
+        Self { glimpses: 8, retina: None, threshold: None, patrol: Patrol::default(), tuning: Tuning::default() }
     }
 }
 
@@ -60,12 +65,25 @@ pub struct Tuning {
     pub checked_radius: f32,
     /// The net was taught no log-odds above this, so a belief that exceeds it says no more.
     pub saturation: f32,
-    /// The margin of a check that ends a photo's search.
+    /// The margin of a check that is proposed at once, and of a verdict that ends a photo's search.
     pub sure: f32,
+
+    /// The most places of a photo that the verifier judges, the least distance between two, and their least margin.
+    pub places: usize,
+    pub distinct: f32,
+    pub worth_judging: f32,
+    /// The share of the search's margin that is added to the verifier's log-odds.
+    pub search_weight: f32,
+    /// The margin, to either side, at which the verifier needs only one crop. With two, half of it is enough.
+    pub decisive: f32,
+    /// The mean margin of two or three verdicts must exceed `lock`, by this if the thing has not travelled. One verdict is
+    /// enough if it does so by the next.
+    pub stillness: f32,
+    pub plain_verdict: f32,
 
     /// The margin of a check that makes a candidate for a lock.
     pub candidate: f32,
-    /// The fewest glimpses that confirm a candidate.
+    /// The fewest glimpses that confirm a candidate for a target that the verifier does not know.
     pub fewest_confirmations: usize,
     /// The most that it gets.
     pub most_confirmations: usize,
@@ -97,6 +115,13 @@ impl Default for Tuning {
             checked_radius: 0.04,
             saturation: 3.0,
             sure: 2.0,
+            places: 5,
+            distinct: 0.12,
+            worth_judging: -3.0,
+            search_weight: 0.75,
+            decisive: 5.0,
+            stillness: 0.8,
+            plain_verdict: 2.5,
             candidate: -1.0,
             fewest_confirmations: 4,
             most_confirmations: 12,
@@ -121,8 +146,10 @@ impl Tuning {
         *value = if number.fract() == 0.0 { (number as i64).into() } else { number.into() };
         let tuning: Self = serde_json::from_value(values.into()).with_context(|| format!("{name} is a count"))?;
         let Self { acuity, overview_radius, exploring_radius, border, first_radius, checked_radius, .. } = tuning;
-        let lengths = [acuity, overview_radius, exploring_radius, border, first_radius, checked_radius];
+        let lengths =
+            [acuity, overview_radius, exploring_radius, border, first_radius, checked_radius, tuning.distinct];
         ensure!(lengths.iter().all(|&length| length > 0.0), "{name} is a length, so it must be above 0");
+        ensure!(tuning.places > 0, "places must be at least 1");
         Ok(tuning)
     }
 }

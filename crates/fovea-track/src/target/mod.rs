@@ -11,6 +11,8 @@ use fovea_net::Metadata;
 use self::names::{advice, describe, meanings};
 use self::wordnet::Synset;
 use crate::detector::{ClassDetector, Detector, MapDetector, Nothing};
+use crate::ignore::IgnoreList;
+use crate::teach::Name;
 
 /// The longest name, in characters. ImageNet's longest label has 121.
 const MAX_NAME: usize = 200;
@@ -22,6 +24,7 @@ pub struct Target {
     pub name: String,
     detector: Arc<dyn Detector>,
     kind: Option<Kind>,
+    ignored: Arc<IgnoreList>,
 }
 
 /// The meaning of a built-in name, and the model's outputs that speak of it.
@@ -30,6 +33,8 @@ pub struct Kind {
     synset: &'static Synset,
     /// The map that was trained for exactly this kind.
     pub map: Option<usize>,
+    /// That, or else the map of the closest group that it belongs to.
+    pub group: Option<usize>,
     /// The classes that are of this kind.
     pub classes: Vec<usize>,
 }
@@ -37,7 +42,7 @@ pub struct Kind {
 impl Target {
     /// A target that any `detector` recognises.
     pub fn new(name: &str, detector: impl Detector + 'static) -> Self {
-        Self { name: name.to_owned(), detector: Arc::new(detector), kind: None }
+        Self { name: name.to_owned(), detector: Arc::new(detector), kind: None, ignored: Arc::default() }
     }
 
     /// No target: a tracker then follows only what is chosen. Its name is empty.
@@ -71,11 +76,12 @@ impl Target {
         let is_member = |id: &str| wordnet::by_id(id).is_some_and(|class| class.is_a(synset));
         let classes: Vec<_> = (0..model.classes.len()).filter(|&class| is_member(&model.classes[class])).collect();
         ensure!(map.is_some() || !classes.is_empty(), "this model has no map or class for {name:?}");
-        let target = match closest.map(|(index, _)| MapDetector::new(index, model)) {
+        let group = closest.map(|(index, _)| index);
+        let target = match group.map(|index| MapDetector::new(index, model)) {
             Some(own) if map.is_some() => Self::new(name.trim(), own),
             group => Self::new(name.trim(), ClassDetector { classes: classes.clone(), group }),
         };
-        Ok(Self { kind: Some(Kind { synset, map, classes }), ..target })
+        Ok(Self { kind: Some(Kind { synset, map, group, classes }), ..target })
     }
 
     /// Whether the name has a meaning without being taught, even an ambiguous one.
@@ -85,6 +91,21 @@ impl Target {
 
     pub fn detector(&self) -> &dyn Detector {
         &*self.detector
+    }
+
+    /// The same for every spelling of its name.
+    pub fn key(&self) -> String {
+        let taught = || self.name.parse().map_or_else(|_| self.name.clone(), |name: Name| name.key());
+        self.kind.as_ref().map_or_else(taught, |kind| kind.synset.id.to_owned())
+    }
+
+    /// The same target, with what a list has for it: its own things to ignore, and every zone.
+    pub fn ignoring(self, list: &IgnoreList) -> Self {
+        Self { ignored: Arc::new(list.for_target(&self.key())), ..self }
+    }
+
+    pub fn ignored(&self) -> &Arc<IgnoreList> {
+        &self.ignored
     }
 
     /// `None` unless it is built in.

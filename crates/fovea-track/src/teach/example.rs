@@ -106,6 +106,12 @@ impl Subject {
     }
 }
 
+impl From<Bounds> for Subject {
+    fn from(bounds: Bounds) -> Self {
+        Self { at: bounds.centre(), radius: (bounds.width().max(bounds.height()) / 2.0).max(MIN_RADIUS) }
+    }
+}
+
 impl Example {
     /// Cuts out what [`Subject::find`] finds.
     pub fn take(net: &Net, picture: &Picture, at: Option<Pixel>, radius: Option<f32>, role: Role) -> Result<Self> {

@@ -8,6 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use fovea_core::geometry::{Pixel, Size};
 use image::codecs::png::PngDecoder;
 use image::{DynamicImage, ImageDecoder, ImageFormat};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Count, Example, Lesson, MAX_EXAMPLES, Name, Role};
@@ -40,7 +41,7 @@ struct Document {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Record {
+pub(crate) struct Record {
     role: Role,
     at: Pixel,
     radius: f32,
@@ -80,23 +81,28 @@ impl Lesson {
 
 impl Document {
     fn parse(text: &str) -> Result<Self> {
-        let Version { format } = serde_json::from_str(text).context(NOT_OURS)?;
-        ensure!(format <= FORMAT, "it has format version {format}, and this build reads {FORMAT}; update fovea-edge");
-        let document: Self = serde_json::from_str(text).context(NOT_OURS)?;
+        let document: Self = parse(text, FORMAT, NOT_OURS)?;
         ensure!(document.examples.len() <= MAX_EXAMPLES, "it has over {MAX_EXAMPLES} examples");
         Ok(document)
     }
 }
 
+/// Reads a document whose format's version is at most the `newest`.
+pub(crate) fn parse<T: DeserializeOwned>(text: &str, newest: u64, not_ours: &'static str) -> Result<T> {
+    let Version { format } = serde_json::from_str(text).context(not_ours)?;
+    ensure!(format <= newest, "it has format version {format}, and this build reads {newest}; update fovea-edge");
+    serde_json::from_str(text).context(not_ours)
+}
+
 impl Record {
-    fn encode(Example { crop, at, radius, role }: &Example) -> Result<Self> {
+    pub fn encode(Example { crop, at, radius, role }: &Example) -> Result<Self> {
         check(Size::new(crop.width(), crop.height()), *at, *radius)?;
         let mut png = Cursor::new(Vec::new());
         crop.write_to(&mut png, ImageFormat::Png)?;
         Ok(Self { role: *role, at: *at, radius: *radius, png: STANDARD.encode(png.get_ref()) })
     }
 
-    fn decode(&self) -> Result<Example> {
+    pub fn decode(&self) -> Result<Example> {
         let png = PngDecoder::with_limits(Cursor::new(STANDARD.decode(&self.png)?), image::Limits::default())?;
         let (width, height) = png.dimensions();
         check(Size::new(width, height), self.at, self.radius)?;

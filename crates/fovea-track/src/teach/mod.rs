@@ -1,7 +1,7 @@
 //! Learns a new target from a few looks at it.
 
 mod example;
-mod format;
+pub(crate) mod format;
 mod learn;
 mod lesson;
 mod mask;

@@ -89,6 +89,7 @@ impl Run {
             state,
             at,
             probability: 1.0,
+            verifying: Default::default(),
             bearing,
             aim,
             followed: None,

@@ -3,6 +3,7 @@
 mod control;
 mod interlock;
 mod tracking;
+mod watching;
 
 use fovea_core::geometry::Size;
 

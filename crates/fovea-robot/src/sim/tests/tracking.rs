@@ -12,7 +12,8 @@ use fovea_track::teach::{self, Example, Role};
 use super::setup;
 use crate::sim::{Base, ClosedLoop, FRAME_PERIOD, Path, Poster, Setup, World};
 
-static NET: LazyLock<Arc<Net>> = LazyLock::new(|| Arc::new(Net::new(Model::builtin().unwrap(), Device::Cpu).unwrap()));
+pub(super) static NET: LazyLock<Arc<Net>> =
+    LazyLock::new(|| Arc::new(Net::new(Model::builtin().unwrap(), Device::Cpu).unwrap()));
 
 fn asset(name: &str) -> std::path::PathBuf {
     std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../assets").join(name)
@@ -36,9 +37,9 @@ pub(super) fn landscape() -> Poster {
 }
 
 /// The tracker in a world.
-struct Run {
-    closed: ClosedLoop,
-    tracker: Tracker,
+pub(super) struct Run {
+    pub closed: ClosedLoop,
+    pub tracker: Tracker,
 }
 
 impl Run {
@@ -48,21 +49,21 @@ impl Run {
         Self { closed: ClosedLoop::new(World::new(setup, posters), believed), tracker }
     }
 
-    fn animal(posters: Vec<Poster>) -> Self {
+    pub fn animal(posters: Vec<Poster>) -> Self {
         Self::new("animal", setup(), setup().calibrated(), posters)
     }
 
-    fn step(&mut self) -> Decision {
+    pub fn step(&mut self) -> Decision {
         self.closed.step(&mut self.tracker).unwrap()
     }
 
-    fn skip(&mut self, seconds: f64) {
+    pub fn skip(&mut self, seconds: f64) {
         (0..(seconds / FRAME_PERIOD).round() as usize).for_each(|_| drop(self.step()));
     }
 
     /// Asserts that each frame is tracked with the axis on a poster. Returns the head's poses.
     #[track_caller]
-    fn stays_on(&mut self, poster: usize, seconds: f64) -> Vec<Pose> {
+    pub fn stays_on(&mut self, poster: usize, seconds: f64) -> Vec<Pose> {
         let mut poses = Vec::new();
         for _ in 0..(seconds / FRAME_PERIOD).round() as usize {
             let (decision, world) = (self.step(), &self.closed.world);

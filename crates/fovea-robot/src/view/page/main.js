@@ -47,6 +47,8 @@ function showFigures() {
   figure("delay", frame && 1000 * (frame.delay ?? frame.deciding), 0, " ms");
   figure("tracks", frame?.tracks, 0);
   $("choice").hidden = !frame?.chosen;
+  $("not-this").disabled = !(frame?.target && frame.following.seen && shown?.frame != null);
+  $("ignoring").hidden = Boolean(state?.series || held) || !shown;
 }
 
 function showPictureAge() {
@@ -67,6 +69,7 @@ function show() {
   document.body.classList.toggle("over", isOver());
   document.body.classList.toggle("no-frames", Boolean(state?.stalled));
   if (isOver()) letGo();
+  if (isDrawing && !isLive()) setDrawing(false);
   if (state?.series) showSeries(state.series);
   showWarnings();
   showStop();
@@ -86,12 +89,13 @@ async function enterRun(id) {
 async function pollState() {
   for (;;) {
     try {
-      const wasOver = isOver(), wasJudging = isJudging();
+      const wasOver = isOver(), wasJudging = isJudging(), hadFrame = Boolean(state?.frame);
       // The robot stays until each page has said that it knows of the end.
       const news = await ask("state", { viewer, ended: wasOver ? state.id : "" });
       await enterRun(news.id);
       [state, outage, heardAt] = [news, "", performance.now()];
       if (isJudging() && !wasJudging) letGo();
+      if (state.frame && !hadFrame) listIgnored();
       show();
       if (isOver() === wasOver) await sleep(isOver() || document.hidden ? RETRY_PERIOD : STATE_PERIOD);
     } catch (error) {
@@ -121,7 +125,7 @@ async function pollPictures() {
       const began = performance.now();
       try {
         const answer = await ask("pictures", { have: shown?.name ?? "" }, LONG_PATIENCE / 4);
-        if (answer.id === state.id && answer.pictures?.camera) await showPictures(answer.pictures, began);
+        if (answer.id === state.id && answer.pictures?.camera && !drag) await showPictures(answer.pictures, began);
         // Resting for half as long as it took leaves room on a slow link for the state, and for Stop.
         wait = Math.min(Math.max(answer.wait, 100, (performance.now() - began) / 2), RETRY_PERIOD);
       } catch {

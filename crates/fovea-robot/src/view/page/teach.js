@@ -1,12 +1,13 @@
 // Choosing a target, and teaching a new one by a tap.
 
-// The tap that waits for its name, and the number by which the last example is undone.
+// The tap that waits for its name, and the command that undoes the last change.
 let held = null, undo = null;
 
-function tell({ news = "", undo: number = null }) {
+function tell({ news = "", undo: example = null, ignored = null }) {
   write("news", news && sentence(news));
   $("learnt").hidden = !news;
-  $("undo").hidden = (undo = number) == null;
+  undo = ignored != null ? { heed: ignored } : example != null ? { undo: example } : null;
+  $("undo").hidden = !undo;
 }
 
 function refuse(error) {
@@ -84,15 +85,17 @@ async function changeLesson(buttons, command, fail) {
   }
   buttons.forEach(button => button.disabled = false);
   listTaught();
+  listIgnored();
 }
 
 $("still").onclick = event => mark({ ...held, at: place(event) });
 $("size").oninput = () => fitRing(held.radius = $("size").valueAsNumber);
 $("cancel").onclick = letGo;
-$("undo").onclick = () => changeLesson([$("undo")], { undo }, notify);
+$("undo").onclick = () => changeLesson([$("undo")], undo, notify);
 $("lesson").onsubmit = event => {
   event.preventDefault();
-  const teach = { tap: held, name: $("new-name").value, role: event.submitter?.value ?? "target" };
+  // "Not this" needs no name: it then speaks of the present target.
+  const teach = { tap: held, name: $("new-name").value || state.frame.target, role: event.submitter?.value ?? "target" };
   changeLesson($("lesson").querySelectorAll("button"), { teach }, text => say("objection", text));
 };
 $("change").onsubmit = event => {

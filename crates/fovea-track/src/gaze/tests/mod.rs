@@ -1,6 +1,7 @@
 //! The tracker's decisions, with a detector whose answers the test writes, and things that it paints for the matcher.
 
 mod acquiring;
+mod attending;
 mod following;
 
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};

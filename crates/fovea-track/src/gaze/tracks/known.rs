@@ -1,12 +1,15 @@
 //! An individual that has an id: when it is lost, and where it is then looked for.
 
+use anyhow::Result;
 use fovea_core::geometry::{Bounds, Pixel, Time};
 use fovea_net::matcher::THING;
 
 use super::association::Look;
 use super::expected::WIDEST_SIDE;
-use super::{Individual, Sighted, Track};
+use super::{AngularSize, Individual, Sighted, Track};
+use crate::gaze::Direction;
 use crate::gaze::observation::Observation;
+use crate::gaze::periphery::Periphery;
 use crate::gaze::recheck::Checks;
 
 /// Seconds for which an unseen track goes on along its course, and the same once that has left the picture.
@@ -15,6 +18,9 @@ const LEAVING: f64 = 0.5;
 
 /// The likeness that a new individual gains by being in an unseen track's place, from this overlap.
 const IN_PLACE: (f32, f32) = (0.3, 0.4);
+
+/// It has moved once it has gone this many of its sizes, with no rest of more than so many seconds.
+const MOVED: (f64, f64) = (0.4, 1.5);
 
 #[derive(Clone, Debug)]
 pub(in crate::gaze) struct Known {
@@ -26,12 +32,42 @@ pub(in crate::gaze) struct Known {
     /// Whether it has been unseen for too long to say where it is.
     pub is_lost: bool,
     /// The frames in a row that have missed it.
-    misses: usize,
+    pub(super) misses: usize,
+    pub has_moved: bool,
+    /// Where it began to stir, and when it last did.
+    pub(super) stirring: Option<(Direction, Time)>,
 }
 
 impl Known {
     pub(super) fn new(id: u32, individual: Individual) -> Self {
-        Self { id, individual, checks: None, is_person: false, is_lost: false, misses: 0 }
+        Self {
+            id,
+            individual,
+            checks: None,
+            is_person: false,
+            is_lost: false,
+            misses: 0,
+            has_moved: false,
+            stirring: None,
+        }
+    }
+
+    /// See [`Individual::refit`]. A new box is no movement.
+    pub fn refit(&mut self, bounds: Bounds, frame: &mut Observation) -> Result<()> {
+        self.stirring = None;
+        self.individual.refit(bounds, frame)
+    }
+
+    /// Its box must move and its pixels change: poses drift, and other things pass in front of it.
+    pub fn note_movement(&mut self, periphery: &Periphery, frame: &Observation) {
+        let (now, individual) = (frame.sight.time, &self.individual);
+        self.stirring.take_if(|(_, last)| now - *last > MOVED.1 || individual.sighted != Sighted::Seen);
+        let is_open = !self.has_moved && individual.sighted == Sighted::Seen;
+        if is_open && individual.bounds(frame).is_some_and(|bounds| periphery.is_stirring(bounds)) {
+            let (direction, AngularSize { width, height }) = (individual.direction(now), individual.size());
+            let (origin, _) = *self.stirring.insert((self.stirring.map_or(direction, |(origin, _)| origin), now));
+            self.has_moved = origin.degrees_to(direction) > MOVED.0 * (width * height).sqrt();
+        }
     }
 
     /// The likeness of a `new` individual to this one, and more if it is where this one was predicted a moment ago.

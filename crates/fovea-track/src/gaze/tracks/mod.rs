@@ -99,6 +99,10 @@ impl Tracks {
         self.known.iter().find(|known| known.id == id)
     }
 
+    pub fn get_mut(&mut self, id: u32) -> Option<&mut Known> {
+        self.known.iter_mut().find(|known| known.id == id)
+    }
+
     /// Those that are not lost.
     pub fn live(&self) -> impl Iterator<Item = &Known> {
         self.known.iter().filter(|known| !known.is_lost)
@@ -156,15 +160,17 @@ impl Tracks {
         };
         let known = &mut self.known[index];
         individual.looks.inherit(&known.individual.looks);
-        *known = Known::new(known.id, individual);
+        *known = Known { has_moved: known.has_moved, ..Known::new(known.id, individual) };
         known
     }
 
-    /// If there are too many, gives up the one that has been unseen longest, but never the `followed` one.
+    /// If there are too many, gives up the one that has been unseen longest, or else one that has never moved, but never the `followed` one.
     pub fn make_room(&mut self, followed: Option<u32>, now: Time) {
         let is_full = self.live().count() > MOST_TRACKS;
         let others = self.known.iter_mut().filter(|known| is_full && !known.is_lost && Some(known.id) != followed);
-        if let Some(known) = others.max_by(|a, b| a.unseen(now).total_cmp(&b.unseen(now))) {
+        if let Some(known) =
+            others.max_by(|a, b| a.unseen(now).total_cmp(&b.unseen(now)).then(b.has_moved.cmp(&a.has_moved)))
+        {
             (known.is_lost, known.individual.sighted) = (true, Sighted::Predicted);
         }
     }
