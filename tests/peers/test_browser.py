@@ -327,7 +327,9 @@ def test_trials_are_judged_on_two_phones(start: Start, camera: Camera, page: Pag
     assert run["trials"][0]["error"] is not None
 
 
-def test_one_tap_ignores_a_thing_and_a_drag_a_zone_and_both_are_undone(start: Start, page: Page, camera: Camera) -> None:
+def test_one_tap_ignores_a_thing_and_a_drag_a_zone_and_both_are_undone(
+    start: Start, page: Page, camera: Camera
+) -> None:
     robot = start("--target animal --camera - --view 0", stdin=camera.pipe)
     page.goto(link(robot))
     expect(heading(page)).to_have_text("Tracking animal")
@@ -353,6 +355,7 @@ def test_one_tap_ignores_a_thing_and_a_drag_a_zone_and_both_are_undone(start: St
     photograph(page, "ignoring")
 
     for left in 1, 0:
+        page.wait_for_timeout(700)  # Any sooner it would be a double tap.
         button(page, "Remove").last.tap()
         expect(entries).to_have_count(left)
     expect(heading(page)).to_have_text("Tracking animal")

@@ -84,7 +84,8 @@ impl Reporting {
         let model = engine.model.as_ref().map_or("built-in".into(), |model| model.display().to_string());
         let folder = self.out.as_deref().and_then(Path::file_name).map(|name| name.to_string_lossy().into_owned());
         let name = self.name.clone().or(folder).unwrap_or_else(|| model.clone());
-        let shared = [("model", Some(model)), ("device", Some(net.describe()))];
+        let verifier = engine.verifier.as_ref().map(|verifier| verifier.display().to_string());
+        let shared = [("model", Some(model)), ("verifier", verifier), ("device", Some(net.describe()))];
         let conditions =
             shared.into_iter().chain(conditions).filter_map(|(name, value)| Some((name.into(), value?))).collect();
         self.publish(Report { format: Report::FORMAT, name, conditions, coverage, results })

@@ -5,6 +5,8 @@ mod dense;
 mod examples;
 mod heads;
 mod mine;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 

@@ -1,7 +1,7 @@
 //! Which track the head follows.
 
 use anyhow::{Result, ensure};
-use fovea_core::geometry::{Bounds, Pixel};
+use fovea_core::geometry::{Bounds, Pixel, Time};
 use fovea_net::matcher::Crop;
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,9 @@ use crate::teach::Subject;
 
 /// Seconds for which a chosen track is awaited while it is lost, if there is a target to go back to.
 const LOYALTY: f64 = 10.0;
+
+/// Seconds for which a track is followed before it counts against it that it has not moved.
+const PROBATION: f64 = 2.5;
 
 /// The least width and height of a chosen box, in pixels.
 const SMALLEST: f32 = 4.0;
@@ -41,6 +44,8 @@ pub(super) struct Attention {
     /// It may be lost.
     pub id: Option<u32>,
     pub is_chosen: bool,
+    /// When it was taken up.
+    since: Time,
 }
 
 impl Attention {
@@ -70,7 +75,7 @@ impl Attention {
         };
         // One that was a track only because it was chosen ends with that.
         tracks.known.retain(|known| known.checks.is_some() || Some(known.id) == id);
-        *self = Self { id, is_chosen: id.is_some() };
+        *self = Self { id, is_chosen: id.is_some(), since: frame.sight.time };
         tracks.make_room(id, frame.sight.time);
         Ok(())
     }
@@ -88,8 +93,11 @@ impl Attention {
         let best =
             others.max_by(|a, b| has_moved(a).cmp(&has_moved(b)).then(a.bounds.area().total_cmp(&b.bounds.area())));
         let same = shown.iter().find(|track| Some(track.id) == self.id);
-        let track = same.filter(|same| has_moved(same) || !best.is_some_and(has_moved)).or(best).copied();
-        self.id = track.map(|track| track.id).or(self.id);
+        let yields = |same: &Track| !has_moved(same) && now - self.since > PROBATION && best.is_some_and(has_moved);
+        let track = same.filter(|same| !yields(same)).or(best).copied();
+        if let Some(other) = track.filter(|track| Some(track.id) != self.id) {
+            (self.id, self.since) = (Some(other.id), now);
+        }
         track
     }
 }

@@ -19,6 +19,14 @@ fn a_thing_that_has_never_moved_is_kept_while_alone_and_yields_to_one_that_moves
 }
 
 #[test]
+fn a_slow_walker_is_not_left_for_a_quicker_one_before_it_has_had_time_to_move() {
+    let mut run = Run { fps: 10.0, ..Run::new(&[Thing { speed: 15.0, ..thing(200.0, 90.0, 5.0, 5.0) }]) };
+    run.frames(3);
+    run.things().push(walker());
+    assert!((0..45).map(|_| run.step()).all(|(decision, things)| is_on(&decision, things[0])));
+}
+
+#[test]
 fn a_chosen_thing_does_not_yield() {
     let statue = thing(200.0, 90.0, 5.0, 5.0);
     let mut run = Run { fps: 10.0, ..Run::new(&[statue, walker()]) };
