@@ -66,6 +66,8 @@ pub(super) struct Acquisition {
     candidates: u64,
     /// When a mover was last looked at, and whether the search has had a step since.
     mover_turn: (Time, bool),
+    /// The best guess and the belief after the last step. They stand until the next, unless the head turns away.
+    believed: Option<(Estimate, Array2<f32>)>,
     /// Since the last frame.
     doubt: Option<(Direction, f32)>,
 }
@@ -91,9 +93,9 @@ impl Acquisition {
             memory = BeliefMemory::default();
         }
         let is_examined = is_steady && self.candidate.as_ref().is_some_and(|it| it.needs_glimpses(frame));
-        let mut progress = Progress::none(frame);
+        self.believed.take_if(|_| !is_steady);
         if mover.is_some() || is_due || is_examined {
-            progress = memory.revise(&steady, now, policy.tuning, |belief| {
+            self.believed = memory.revise(&steady, now, policy.tuning, |belief| {
                 match mover {
                     Some(mover) => self.look_at(mover, !has_mover, frame, belief, policy)?,
                     None if is_due => self.explore(frame, belief, known, policy)?,
@@ -103,14 +105,14 @@ impl Acquisition {
                     self.examine(frame, belief, &policy.tuning)?;
                 }
                 let (at, log_odds) = belief.best(&[]);
-                let guess = Estimate { at, margin: frame.eye.margin(log_odds) };
-                anyhow::Ok(Progress { guess, likelihood: Some(belief.log_odds()), doubt: None, explored: is_due })
+                anyhow::Ok(Some((Estimate { at, margin: frame.eye.margin(log_odds) }, belief.log_odds())))
             })?;
         }
         self.memory = memory;
         let estimate = |it: &Candidate| Some(Estimate { at: it.place(frame)?.at, margin: it.margin() });
-        let guess = self.candidate.as_ref().and_then(estimate).unwrap_or(progress.guess);
-        Ok(Progress { guess, doubt: self.doubt.take(), ..progress })
+        let (believed, likelihood) = self.believed.clone().unzip();
+        let guess = self.candidate.as_ref().and_then(estimate).or(believed).unwrap_or(Progress::none(frame).guess);
+        Ok(Progress { guess, likelihood, doubt: self.doubt.take(), explored: is_due })
     }
 
     fn next_mover(&mut self, frame: &Observation, known: &[Bounds]) -> Option<(Mover, Bounds)> {

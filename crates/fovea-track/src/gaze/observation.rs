@@ -8,7 +8,7 @@ use crate::search::Eye;
 use crate::verify::Judge;
 
 /// Where the target is in one frame, or may be.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Estimate {
     pub at: Pixel,
     /// See [`Eye::margin`].

@@ -50,5 +50,7 @@ fn eight_statues_do_not_hide_a_walker() {
 fn a_quiet_view_takes_few_glimpses() {
     let mut run = Run::new(&[]);
     run.frames(120);
-    assert!((5..=12).contains(&run.frames(60).iter().map(|decision| decision.fixations.len()).sum::<usize>()));
+    let quiet = run.frames(60);
+    assert!(quiet.iter().all(|decision| decision.likelihood.is_some()), "the view's map must not flicker");
+    assert!((5..=12).contains(&quiet.iter().map(|decision| decision.fixations.len()).sum::<usize>()));
 }
