@@ -13,9 +13,9 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use fovea_io::text;
 use fovea_track::target::Target;
 use fovea_track::teach::{Example, Lesson, Listing, MAX_FILE_MIB, Name};
-use sha2::{Digest, Sha256};
 
 pub use self::resolve::{ignored, resolve};
+use crate::logbook::sha256;
 use crate::settings;
 
 const EXTENSION: &str = "json";
@@ -200,8 +200,7 @@ impl Store {
 }
 
 fn file_name(of: &[u8]) -> String {
-    let digest: String = Sha256::digest(of)[..DIGEST_BYTES].iter().map(|byte| format!("{byte:02x}")).collect();
-    format!("{digest}.{EXTENSION}")
+    format!("{}.{EXTENSION}", &sha256(of)[..2 * DIGEST_BYTES])
 }
 
 fn not_taught(name: &Name) -> anyhow::Error {

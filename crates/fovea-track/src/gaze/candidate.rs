@@ -116,7 +116,7 @@ impl Candidate {
 
     /// `None` if it has left the picture.
     pub fn place(&self, frame: &Observation) -> Option<Place> {
-        let bounds = self.individual.bounds(frame)?.within(frame.view.lens.size.bounds());
+        let bounds = self.individual.bounds_in_picture(frame)?;
         let at = if self.is_faint() { bounds.centre() } else { frame.place(self.direction(frame.sight.time))? };
         // That it travels makes up for the search's not knowing it.
         Some(Place { at, bounds, margin: if self.has_travelled() { self.margin().max(0.0) } else { self.margin() } })

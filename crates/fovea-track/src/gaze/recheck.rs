@@ -97,7 +97,7 @@ pub(super) fn ask(tracks: &mut Tracks, chosen: Option<u32>, inquiry: &mut Inquir
     let (now, is_free) = (frame.sight.time, frame.judge.is_asked() && !inquiry.is_open());
     let Some(index) = overdue(tracks, chosen, |it| it.verdict_lateness(now)).filter(|_| is_free) else { return Ok(()) };
     let Known { id, individual, checks: Some(checks), has_moved, .. } = &mut tracks.known[index] else { return Ok(()) };
-    let Some(bounds) = individual.bounds(frame).map(|it| it.within(frame.view.lens.size.bounds())) else {
+    let Some(bounds) = individual.bounds_in_picture(frame) else {
         return Ok(());
     };
     checks.asked = Some(now);
@@ -135,7 +135,7 @@ pub(super) fn recheck(tracks: &mut Tracks, chosen: Option<u32>, frame: &mut Obse
     let Some(index) = overdue(tracks, chosen, |checks| checks.lateness(now)) else { return Ok(()) };
     let shown = tracks.report(frame);
     let Known { id, individual, checks: Some(checks), .. } = &mut tracks.known[index] else { return Ok(()) };
-    let Some(bounds) = individual.bounds(frame).map(|bounds| bounds.within(picture)) else { return Ok(()) };
+    let Some(bounds) = individual.bounds_in_picture(frame) else { return Ok(()) };
     let glimpse = frame.eye.glimpse(extent::fixation(bounds, picture).varied(checks.count))?;
     let margin = frame.eye.margin(Sighting::near_fixation(&glimpse, bounds.area().sqrt() / 3.0, None).log_odds);
     *checks = Checks { margin: (checks.margin + margin) / 2.0, last: now, count: checks.count + 1, ..*checks };

@@ -121,6 +121,11 @@ impl Individual {
         (bounds.within(frame.view.lens.size.bounds()).area() > 0.0).then_some(bounds)
     }
 
+    /// The part of that box which is in the picture.
+    pub fn bounds_in_picture(&self, frame: &Observation) -> Option<Bounds> {
+        Some(self.bounds(frame)?.within(frame.view.lens.size.bounds()))
+    }
+
     pub(super) fn bounds_at(&self, at: Pixel, frame: &Observation) -> Bounds {
         let size = frame.view.lens.size;
         let [across, down] = pitch(&frame.view, size.bounds().nearest(at));

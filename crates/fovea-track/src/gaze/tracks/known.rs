@@ -114,7 +114,7 @@ impl Known {
     pub(super) fn report(&self, frame: &Observation) -> Option<Track> {
         const MOMENT: f64 = 0.01;
         let Self { id, individual, .. } = self;
-        let bounds = individual.bounds(frame)?.within(frame.view.lens.size.bounds());
+        let bounds = individual.bounds_in_picture(frame)?;
         let [now, soon] = [0.0, MOMENT].map(|seconds| frame.bearing(individual.ahead(seconds)));
         let bearing = frame.view.direction(bounds.centre()).bearing_near(frame.sight.head.pose);
         let (sighted, size, velocity) = (individual.sighted, individual.size(), (soon - now).per(MOMENT));
